@@ -1,0 +1,41 @@
+"""Builds the kernels. Everything else about the package is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CORE = Path("src/spinney/core")
+# Fused multiply-adds would round differently on the vector and the portable path.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-Wno-psabi"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+
+
+def extension(source: Path) -> Extension:
+    """`name.pyx`, with the C files in the folder `name_c` beside it."""
+    folder = source.with_name(f"{source.stem}_c")
+    return Extension(
+        ".".join(source.relative_to("src").with_suffix("").parts),
+        sources=[str(path) for path in [source, *sorted(folder.glob("*.c"))]],
+        depends=[str(path) for path in [*CORE.glob("*.h"), *folder.glob("*.h")]],
+        include_dirs=[str(CORE)],
+        extra_compile_args=FLAGS,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sorted(CORE.rglob("*.pyx"))],
+        build_dir="build/cython",
+        include_path=["src"],
+        compiler_directives=DIRECTIVES,
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

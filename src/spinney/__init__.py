@@ -1,0 +1,26 @@
+"""Decision trees and forests on tables as they are. Only the names in `__all__` are public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from spinney._version import VERSION
+
+__version__ = VERSION
+
+# Each name is imported on first use, so that a command pays only for what it runs.
+_HOMES: dict[str, str] = {}
+
+__all__: list[str] = []
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "dask":
+            return import_module("spinney.dask")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'spinney' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"spinney.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

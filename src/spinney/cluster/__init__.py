@@ -1,0 +1,1 @@
+"""Forests grown on a Dask cluster."""

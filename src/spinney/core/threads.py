@@ -1,0 +1,80 @@
+"""Python threads over kernels that release the GIL, stoppable by Ctrl-C."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# One int32 that long kernels poll: they return early once it is not zero.
+CancelFlag = NDArray[np.int32]
+
+# Waits are cut into slices because a signal may wake another thread than the waiting one.
+_WAIT_SECONDS = 0.1
+
+
+def cancel_flag() -> CancelFlag:
+    return np.zeros(1, dtype=np.int32)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None is one thread, -1 all cores, -2 all but one, as in scikit-learn."""
+    if n_jobs is None:
+        return 1
+    if n_jobs == 0:
+        raise ValueError("n_jobs is 0. Give a number of threads, or -1 for all cores.")
+    if n_jobs > 0:
+        return int(n_jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) + 1 + int(n_jobs))
+
+
+@contextmanager
+def thread_pool(threads: int, cancel: CancelFlag | None = None) -> Iterator[ThreadPoolExecutor]:
+    """A pool that no thread outlives, so a later fork is safe. An exception raises `cancel`."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool
+    except BaseException:
+        if cancel is not None:
+            cancel[0] = 1
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def result_of(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], timeout=_WAIT_SECONDS)
+    return future.result()
+
+
+def map_in_order(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    cancel: CancelFlag | None = None,
+) -> Iterator[Result]:
+    """Yield `work(item)` in order, holding only a few results at a time.
+
+    With `cancel`, the work leaves the calling thread even when `threads` is 1, so that the
+    caller stays free to receive Ctrl-C and raise the flag.
+    """
+    if threads == 1 and cancel is None:
+        yield from map(work, items)
+        return
+    with thread_pool(threads, cancel) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * threads:
+                yield result_of(running.popleft())
+        while running:
+            yield result_of(running.popleft())

@@ -1,0 +1,1 @@
+"""The scikit-learn classes, with evaluate, report and load."""

@@ -1,0 +1,1 @@
+"""Settings and learners: from a table to a model."""

@@ -1,0 +1,1 @@
+"""The fitted model: its trees, predictions and file."""

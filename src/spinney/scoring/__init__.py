@@ -1,0 +1,1 @@
+"""Metrics, fold designs, intervals and the scorecard."""

@@ -1,0 +1,56 @@
+"""The names and types of a table's columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+Kind = Literal["number", "date", "duration", "category"]
+Category = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Its cells are held as floats, with NaN for a missing one.
+
+    A date is seconds since 1970 in UTC, a duration is seconds, and a category is its position
+    in `categories`. Those are all of one type, and sorted unless `ordered` gives them an order
+    of their own, in which case trees cut the column like a number.
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Category, ...] = ()
+    ordered: bool = False
+    missing_share: float = 0.0
+
+    @property
+    def unordered(self) -> bool:
+        return self.kind == "category" and not self.ordered
+
+    @cached_property
+    def codes(self) -> dict[Category, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was trained on. Without `named`, they are x0, x1 and so on."""
+
+    columns: tuple[Column, ...]
+    named: bool = True
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        return all(column.kind == "number" for column in self.columns)
+
+    @cached_property
+    def category_counts(self) -> tuple[int, ...]:
+        """For each column its number of unordered categories, or 0 if it is cut like a number."""
+        return tuple(len(column.categories) if column.unordered else 0 for column in self.columns)
