@@ -5,12 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from spinney._version import VERSION
 
+if TYPE_CHECKING:
+    from spinney.tables.reading import read_table
+
 __version__ = VERSION
 
 # Each name is imported on first use, so that a command pays only for what it runs.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "read_table": "tables.reading",
+}
 
-__all__: list[str] = []
+__all__: list[str] = [
+    "read_table",
+]
 
 if not TYPE_CHECKING:
 

@@ -1,0 +1,100 @@
+"""What a user may say about a table file. Whatever is left unsaid is worked out."""
+
+import codecs
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+_SEPARATOR_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "\\s+": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of `read_table`.
+
+    `fallback` holds the conventions of the file that a model was trained on. They decide only
+    what the file being read can't.
+    """
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    header_row: int | None = None
+    dayfirst: bool | None = None
+    categorical: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    fallback: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sep", _separator(self.sep))
+        object.__setattr__(self, "categorical", _texts(self.categorical))
+        object.__setattr__(self, "missing", _texts(self.missing))
+        object.__setattr__(self, "fallback", _conventions(self.fallback))
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.dayfirst not in (None, True, False):
+            raise ValueError(f"dayfirst must be True or False, not {self.dayfirst!r}.")
+        row = self.header_row
+        if row is not None and (not isinstance(row, Integral) or row < 0):
+            raise ValueError(
+                f"header_row must be a line number from 1, or 0 for no header, not {row!r}."
+            )
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+
+
+def _separator(sep: object) -> str | None:
+    if sep is None:
+        return None
+    if isinstance(sep, str):
+        character = _SEPARATOR_NAMES.get(sep.lower(), sep)
+        if len(character) == 1 and character not in '"\r\n':
+            return character
+    raise ValueError(f"sep must be one character, 'tab' or 'space', not {sep!r}.")
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    if values is None:
+        return ()
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(str(value).strip() for value in (values if many else [values]))  # type: ignore[attr-defined]
+
+
+def _conventions(stored: object) -> dict[str, Any]:
+    """They come from a model file, so whatever isn't well formed is passed over."""
+    if not isinstance(stored, Mapping):
+        return {}
+    checks = {
+        "decimal": lambda value: value in (".", ","),
+        "dayfirst": lambda value: isinstance(value, bool),
+        "missing": _is_text_list,
+        "names": _is_text_list,
+        "encoding": lambda value: isinstance(value, str),
+        "sheet": lambda value: isinstance(value, str),
+        "units": lambda value: isinstance(value, dict) and _is_text_list(list(value.values())),
+    }
+    return {key: stored[key] for key, fits in checks.items() if fits(stored.get(key))}
+
+
+def _is_text_list(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except (LookupError, TypeError):
+        raise ValueError(
+            f"encoding {encoding!r} is not known. Try 'utf-8', 'cp1252', 'gb18030' or another of "
+            "Python's codec names."
+        ) from None

@@ -1,0 +1,29 @@
+"""A user's names and cells, made fit for messages, terminals and pictures."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+# C0 and C1 controls, line and paragraph separators, the bidirectional overrides and isolates,
+# lone surrogates, and the two code points that XML forbids.
+_HARMFUL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_COMPARED = 200
+
+
+def printable(text: str) -> str:
+    """The text on one line, with each control character written as its Python escape."""
+    return _HARMFUL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    """A sentence to append to an error about `name`, or "" if none of `names` is like it."""
+    spellings: dict[str, str] = {}
+    for known in names:
+        spellings.setdefault(_comparable(known), known)
+    matches = get_close_matches(_comparable(name), spellings, n=1)
+    return f" Did you mean {spellings[matches[0]]!r}?" if matches else ""
+
+
+def _comparable(name: str) -> str:
+    # difflib takes quadratic time, and a name may be as long as a cell.
+    return str(name)[:_LONGEST_COMPARED].casefold()

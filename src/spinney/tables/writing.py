@@ -1,0 +1,142 @@
+"""Writing files whole or not at all, and tables whose text stays text."""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spinney.tables.safe_text import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+_UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".arff", ".json", ".gz", ".zip")
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"\s*[-+](([0-9][0-9,]*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?%?)?\s*")
+_WITHIN_LINE = re.compile(r"(?:(?!\r\n)[^\t\n])+")
+# Every cell that `_inert` would change matches this, which spares the others a Python call.
+_SUSPECT = r"^\s*[-=+@＝＋－＠]|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\x{fffe}\x{ffff}]"
+_ROWS_AT_ONCE = 50_000
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary file that takes the place of `path` only if the block succeeds."""
+    given = Path(path).expanduser()
+    if given.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise IsADirectoryError(f"Cannot write {str(given)!r}: it is a folder. Give a file name.")
+    if given.exists() and not given.is_file():
+        with _copied_into(given) as temporary:
+            yield temporary
+        return
+    target = Path(os.path.realpath(given))
+    temporary = _create_beside(target, given)
+    try:
+        mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
+        temporary.chmod(mode | stat.S_IWUSR)
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        # Set again, since some writers put a private file of their own in the temporary's place.
+        temporary.chmod(mode)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _create_beside(target: Path, given: Path) -> Path:
+    temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
+    problem = f"Cannot write {str(given)!r}"
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{problem}: there is no folder {str(target.parent)!r}.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"{problem}: the file is read-only.")
+    try:
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise type(error)(f"{problem}: {error.strerror}.") from None
+    return temporary
+
+
+@contextmanager
+def _copied_into(device: Path) -> Iterator[Path]:
+    """A pipe or a device such as /dev/null must be written to, never renamed over."""
+    with tempfile.TemporaryDirectory() as folder:
+        temporary = Path(folder, "output")
+        temporary.touch()
+        yield temporary
+        with temporary.open("rb") as source, device.open("wb") as sink:
+            shutil.copyfileobj(source, sink)
+
+
+def write_table(frame: pl.DataFrame, path: str | os.PathLike[str] | None) -> None:
+    """Write Parquet or CSV, as the suffix says. Without a path, CSV goes to standard output."""
+    if path is None:
+        _print_csv(_as_inert_text(frame))
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix in _UNWRITTEN_SUFFIXES:
+        raise ValueError(
+            f"Cannot write {os.fspath(path)!r}: tables are written as .csv, .tsv or .parquet."
+        )
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if suffix in _PARQUET_SUFFIXES:
+            frame.write_parquet(file)
+        else:
+            _as_inert_text(frame).write_csv(file, separator="\t" if suffix == ".tsv" else ",")
+
+
+def _print_csv(frame: pl.DataFrame) -> None:
+    """UTF-8 whatever the locale, through Python, so that a closed pipe is a BrokenPipeError."""
+    sys.stdout.flush()
+    binary = getattr(sys.stdout, "buffer", None)
+    for start in range(0, max(frame.height, 1), _ROWS_AT_ONCE):
+        text = frame.slice(start, _ROWS_AT_ONCE).write_csv(include_header=start == 0)
+        if binary is None:
+            sys.stdout.write(text)
+        else:
+            binary.write(text.encode())
+    sys.stdout.flush()
+
+
+def _as_inert_text(frame: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    columns: dict[str, pl.Series] = {}
+    for column in frame:
+        name = _inert(column.name)
+        while name in columns:
+            name += "_"
+        columns[name] = _inert_column(column)
+    return pl.DataFrame(columns)
+
+
+def _inert_column(column: pl.Series) -> pl.Series:
+    import polars as pl
+
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        column = pl.Series(cells, dtype=pl.String)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
+    suspects = text.filter(text.str.contains(_SUSPECT)).unique().to_list()
+    return text.replace({cell: _inert(cell) for cell in suspects}) if suspects else text
+
+
+def _inert(cell: str) -> str:
+    """The cell as neither a formula nor a terminal command. Tabs and line breaks stay."""
+    quote = "'" if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else ""
+    return quote + _WITHIN_LINE.sub(lambda match: printable(match[0]), cell)
