@@ -6,17 +6,33 @@ from typing import TYPE_CHECKING, Any
 from spinney._version import VERSION
 
 if TYPE_CHECKING:
+    from spinney.scoring.metrics import mse, pearson, r2_oos, r2_score, spearman, sums_of_squares
+    from spinney.scoring.scorecard import Scorecard
     from spinney.tables.reading import read_table
 
 __version__ = VERSION
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES: dict[str, str] = {
+    "Scorecard": "scoring.scorecard",
+    "mse": "scoring.metrics",
+    "pearson": "scoring.metrics",
+    "r2_oos": "scoring.metrics",
+    "r2_score": "scoring.metrics",
+    "spearman": "scoring.metrics",
+    "sums_of_squares": "scoring.metrics",
     "read_table": "tables.reading",
 }
 
 __all__: list[str] = [
+    "Scorecard",
+    "mse",
+    "pearson",
+    "r2_oos",
+    "r2_score",
     "read_table",
+    "spearman",
+    "sums_of_squares",
 ]
 
 if not TYPE_CHECKING:

@@ -1,0 +1,102 @@
+"""What the metrics accept, checked and brought to one shape."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+# Floats, or a type that float64 would round: 64-bit integers and long doubles.
+Numbers = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Targets and predictions as rows x outputs, without the rows of zero weight."""
+
+    actual: Numbers
+    predicted: Numbers
+    weights: Floats | None
+    kept: NDArray[np.bool_] | slice
+    given_rows: int
+
+    def outputs(self) -> list[tuple[Numbers, Numbers]]:
+        return list(zip(self.actual.T, self.predicted.T, strict=True))
+
+
+def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Scored:
+    actual, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+    if len(actual) != len(predicted):
+        raise ValueError(
+            f"y_true has {len(actual)} rows but y_pred has {len(predicted)}. "
+            "Give one prediction for each row."
+        )
+    require_outputs(predicted, actual.shape[1], "y_pred")
+    weights = as_weights(sample_weight, len(actual))
+    if weights is None or weights.all():
+        return Scored(actual, predicted, weights, slice(None), len(actual))
+    kept = weights > 0
+    return Scored(actual[kept], predicted[kept], weights[kept], kept, len(actual))
+
+
+def require_outputs(values: Numbers, outputs: int, name: str) -> None:
+    if values.shape[1] != outputs:
+        raise ValueError(
+            f"{name} has {values.shape[1]} columns but the target has {outputs}. "
+            "Give one column for each output."
+        )
+
+
+def as_numbers(values: ArrayLike, name: str) -> Numbers:
+    """Finite numbers as rows x outputs."""
+    array = _numeric(np.asarray(values), name)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(
+            f"{name} has shape {array.shape}. Give at least one row, "
+            "as a sequence of numbers or as rows x outputs."
+        )
+    array = array.reshape(len(array), -1)
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        row, output = np.argwhere(~np.isfinite(array))[0]
+        raise ValueError(
+            f"{name} holds {array[row, output]} at position {row}. "
+            "Drop the rows with missing or infinite values."
+        )
+    return array
+
+
+def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
+    """Weights scaled by a power of two to at most 1, so that their sums can't overflow."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight").astype(np.float64)
+    if weights.shape != (rows, 1):
+        raise ValueError(
+            f"sample_weight has shape {np.shape(sample_weight)}. Give one for each of {rows} rows."
+        )
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight holds {weights.min()} at position {weights.argmin()}. "
+            "Weights must be zero or more."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
+    return np.asarray(np.ldexp(weights[:, 0], -np.frexp(weights.max())[1]))
+
+
+def _numeric(array: Numbers, name: str) -> Numbers:
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in array.flat):
+        try:
+            inferred = np.array(array.tolist())
+            return inferred if inferred.dtype.kind in "biuf" else array.astype(np.float64)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"{name} must hold numbers, none of them missing: {error}.") from None
+    if array.size == 0:
+        return np.empty(array.shape)
+    cells = array.ravel().tolist()
+    example = next((cell for cell in cells if isinstance(cell, str | bytes)), cells[0])
+    raise ValueError(f"{name} holds {example!r}. Give real numbers.")

@@ -1,0 +1,117 @@
+"""Warnings that follow from the held-out predictions themselves."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spinney.scoring.held_out import HeldOut
+
+if TYPE_CHECKING:
+    from spinney.scoring.scorecard import Scorecard
+
+SIGNIFICANCE = 0.05
+UNDEFINED = "The skill is undefined: the baseline makes no error, as when the target is constant."
+CLASS_WEIGHTS = (
+    "Class weights have shifted the probabilities away from the classes' true shares, which "
+    "lowers the Brier skill. Fit without class_weight, and choose a cut-off instead."
+)
+
+_FEWEST = {"row": 100, "group": 20, "block": 8}
+_MOST_UNSCORED_WEIGHT = 0.01
+_SHIFT = 0.1
+
+
+def score_cautions(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+    yield from _verdict(card, held)
+    yield from unscored_weight(held)
+    yield from _few_units(held)
+    yield from _dominant_rows(held)
+    yield from _shifted_level(card, held)
+    yield from _undefined_measures(card, held)
+
+
+def unscored_weight(held: HeldOut) -> Iterator[str]:
+    if not held.design.out_of_bag:
+        return
+    weights = held.truth.row_weights
+    share = 1 - weights[held.rows].sum() / weights.sum()
+    if share > _MOST_UNSCORED_WEIGHT:
+        yield (
+            f"{np.count_nonzero(weights) - len(held.rows):,} rows, with {share:.0%} of the weight, "
+            "were in every tree's bag and have no score. Grow more trees, or score with folds."
+        )
+
+
+def _verdict(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+    if not held.losses.baseline.any(axis=0).all():
+        yield UNDEFINED
+        return
+    if card.skill <= 0:
+        yield "The model doesn't beat the baseline: it does no better than ignoring every column."
+    elif card.p_value >= SIGNIFICANCE:
+        yield (
+            "The model doesn't beat the baseline by more than chance could "
+            f"(p = {card.p_value:.2f}). More rows would tell."
+        )
+    if math.isnan(card.p_value):
+        unit = held.design.unit
+        reason = f"one {unit} was scored"
+        if held.losses.units > 1:
+            reason = f"the model or the baseline errs on one {unit} at most"
+        yield f"There is no interval or p-value, because {reason}."
+
+
+def _few_units(held: HeldOut) -> Iterator[str]:
+    unit, count = held.design.unit, held.losses.units
+    if count < _FEWEST[unit]:
+        noun = "blocks of time" if unit == "block" else f"{unit}s"
+        yield f"Few {noun} were scored ({count}), so the score and its interval are rough."
+    elif len(held.distinct_rows) < _FEWEST["row"]:
+        rows = len(held.distinct_rows)
+        yield f"Few rows were scored ({rows}), so the score and its interval are rough."
+
+
+def _dominant_rows(held: HeldOut) -> Iterator[str]:
+    rows = len(held.distinct_rows)
+    # So few that, under normal noise, they hold about a quarter of the loss or less.
+    few = min(rows // 20, max(5, rows // 100))
+    if few == 0:
+        return
+    losses = held.losses_by(np.arange(len(held.truth)))
+    for whose, values in (("model", losses.model), ("baseline", losses.baseline)):
+        with np.errstate(invalid="ignore"):
+            shares = np.partition(values, -few, axis=0)[-few:].sum(axis=0) / values.sum(axis=0)
+        if (shares > 0.5).any():
+            remedy = " Check them for mistakes, or model the logarithm of a skewed target."
+            yield (
+                f"A few rows hold most of the {whose}'s loss ({few:,} of {rows:,} hold "
+                f"{np.nanmax(shares):.0%}), so the interval may be too narrow."
+                + (remedy if held.truth.classes is None else "")
+            )
+            return
+
+
+def _shifted_level(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+    if card.r2 is None or held.design.mixes_rows or not math.isfinite(card.r2):
+        return
+    if card.skill - card.r2 > _SHIFT * max(1, 1 - card.skill):
+        yield (
+            f"The target's level has shifted since training, so out-of-sample R2 "
+            f"({card.skill:.2f}) is far above classic R2 ({card.r2:.2f}). It gives credit for "
+            "following the level; classic R2 says how well the scored rows are told apart."
+        )
+
+
+def _undefined_measures(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+    if card.pearson is not None and math.isnan(card.pearson):
+        yield "The correlations are undefined: the scored targets or the predictions are constant."
+    if card.auc is not None and math.isnan(card.auc):
+        yield "The AUC is undefined: the scored rows are all of one class."
+    if card.log_loss == math.inf:
+        impossible = held.predicted[np.arange(len(held.rows)), held.scored.values] == 0
+        yield (
+            "The log loss is infinite: the true class got probability 0 in "
+            f"{len(np.unique(held.rows[impossible])):,} of {card.n:,} rows."
+        )

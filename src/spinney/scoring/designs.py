@@ -1,0 +1,204 @@
+"""Which rows train the model that scores which rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from spinney.scoring.arrays import Rows
+from spinney.scoring.times import Times
+from spinney.scoring.truth import Truth
+
+Unit = Literal["row", "group", "block"]
+
+SCORED_BLOCKS = 8
+# Folds share training rows. Doubling the variance approximates Nadeau and Bengio's correction.
+_SHARED_TRAINING = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Without `train`, the model trains on every row outside `test`."""
+
+    test: Rows
+    train: Rows | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A way to score. Out-of-bag and hold-out designs have no folds: their model is given.
+
+    `units` says for each row which independent unit it belongs to, for the interval.
+    `periods` has the first and last time of each unit that is a block of time.
+    """
+
+    name: str
+    units: Rows
+    unit: Unit = "row"
+    folds: tuple[Fold, ...] = ()
+    inflation: float = _SHARED_TRAINING
+    mixes_rows: bool = True
+    periods: tuple[tuple[str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def out_of_bag(self) -> bool:
+        return self.mixes_rows and not self.folds
+
+    def splits(self, truth: Truth) -> Iterator[tuple[Rows, Rows]]:
+        """Each fold's (training rows, scored rows), without the rows of zero weight."""
+        for number, fold in enumerate(self.folds, start=1):
+            train = (
+                np.delete(np.arange(len(truth)), fold.test) if fold.train is None else fold.train
+            )
+            train, test = truth.weighted(train), truth.weighted(fold.test)
+            if not len(train):
+                raise ValueError(f"Fold {number} has no training row with a weight above zero.")
+            if len(test):
+                yield train, test
+
+
+def out_of_bag(rows: int, groups: Rows | None = None) -> Design:
+    name = "out-of-bag" if groups is None else "grouped out-of-bag"
+    return Design(name, *_units(rows, groups))
+
+
+def hold_out(rows: int, groups: Rows | None = None, times: Times | None = None) -> Design:
+    """`rows` new rows, all scored by one model."""
+    if times is None:
+        return Design("hold-out", *_units(rows, groups), inflation=1.0, mixes_rows=False)
+    blocks = times.even_blocks(SCORED_BLOCKS)
+    periods = times.periods(blocks)
+    return Design("hold-out", blocks, "block", inflation=1.0, mixes_rows=False, periods=periods)
+
+
+def k_fold(truth: Truth, count: int, groups: Rows | None, seed: int | None) -> Design:
+    """Shuffled folds of rows or whole groups, with each class spread evenly over them."""
+    units, unit = _units(len(truth), groups)
+    rows, members, present = _members(truth, units, unit)
+    if count > present:
+        raise ValueError(f"{count} folds need {count} {unit}s, but there are {present}. Use fewer.")
+    order = np.random.default_rng(seed).permutation(present)
+    if truth.classes is not None:
+        order = order[np.argsort(_strata(truth.values[rows], members)[order], kind="stable")]
+    fold_of = np.empty(present, dtype=np.intp)
+    fold_of[order] = np.arange(present) % count
+    name = f"{count}-fold" if groups is None else f"grouped {count}-fold"
+    folds = _folds(rows, fold_of[members])
+    return Design(name, units, unit, folds, notes=_small_classes(truth, rows, count))
+
+
+def leave_one_out(truth: Truth, groups: Rows | None = None) -> Design:
+    units, unit = _units(len(truth), groups)
+    rows, members, _ = _members(truth, units, unit)
+    name = "leave-one-out" if groups is None else "leave-one-group-out"
+    return Design(name, units, unit, _folds(rows, members), notes=_small_classes(truth, rows, 2))
+
+
+def forward_in_time(
+    truth: Truth, times: Times, horizon: Any = None, count: int = SCORED_BLOCKS
+) -> Design:
+    """Predict each of the last `count` blocks of time from all before it."""
+    rows = truth.weighted(np.arange(len(truth)))
+    times = times.take(rows)
+    blocks = times.even_blocks(count + 1) if horizon is None else times.blocks_of(horizon)
+    total = int(blocks.max()) + 1
+    if total < 2:
+        raise ValueError(
+            f"All times, from {' to '.join(times.periods(blocks)[0])}, fall in one block, so "
+            "nothing earlier is left to train on. Give more times, or a shorter horizon."
+        )
+    folds = tuple(
+        Fold(rows[blocks == block], rows[blocks < block])
+        for block in range(max(1, total - count), total)
+    )
+    units = np.zeros(len(truth), dtype=np.intp)
+    units[rows] = blocks
+    periods = times.periods(blocks)
+    return Design("forward in time", units, "block", folds, mixes_rows=False, periods=periods)
+
+
+def given_splits(
+    splits: Iterable[tuple[Any, Any]], rows: int, groups: Rows | None, times: Times | None
+) -> Design:
+    """The user's own folds. A row that several of them score still counts as one unit."""
+    folds = tuple(Fold(_positions(test, rows), _positions(train, rows)) for train, test in splits)
+    folds = tuple(fold for fold in folds if len(fold.test))
+    if not folds:
+        raise ValueError("cv gave no rows to score. Give a fold count or a splitter.")
+    pairs = [(fold.train, fold.test) for fold in folds if fold.train is not None]
+    for train, test in pairs:
+        if not len(train) or np.isin(test, train).any():
+            raise ValueError("Each split of cv needs training rows, none of which it also scores.")
+        if times is not None:
+            times.take(train).require_before(times.take(test))
+    name = "hold-out" if len(folds) == 1 else f"{len(folds)} given splits"
+    inflation = 1.0 if len(folds) == 1 else _SHARED_TRAINING
+    in_row_order = len(folds) > 1 and all(train.max() < test.min() for train, test in pairs)
+    if times is None and groups is None and in_row_order:
+        times = Times.of(np.arange(rows))
+    if times is not None:
+        scored = np.unique(np.concatenate([fold.test for fold in folds]))
+        units = np.zeros(rows, dtype=np.intp)
+        units[scored] = times.take(scored).even_blocks(SCORED_BLOCKS)
+        periods = times.take(scored).periods(units[scored])
+        return Design(name, units, "block", folds, inflation, mixes_rows=False, periods=periods)
+    notes: tuple[str, ...] = ()
+    if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in pairs):
+        notes = (SHARED_GROUPS + " Give cv as a fold count, which keeps groups whole.",)
+    return Design(name, *_units(rows, groups), folds, inflation, len(folds) > 1, notes=notes)
+
+
+SHARED_GROUPS = (
+    "Some groups have rows among both the training and the scored rows, "
+    "so the score doesn't hold for new groups."
+)
+
+
+def _units(rows: int, groups: Rows | None) -> tuple[Rows, Unit]:
+    return (np.arange(rows), "row") if groups is None else (groups, "group")
+
+
+def _members(truth: Truth, units: Rows, unit: Unit) -> tuple[Rows, Rows, int]:
+    """The rows that have weight, their units numbered afresh, and the number of those units."""
+    rows = truth.weighted(np.arange(len(truth)))
+    present, members = np.unique(units[rows], return_inverse=True)
+    if len(present) < 2:
+        raise ValueError(f"There is only one {unit}, so none is left to train on. Give more.")
+    return rows, members, len(present)
+
+
+def _folds(rows: Rows, fold_of: Rows) -> tuple[Fold, ...]:
+    ends = np.cumsum(np.bincount(fold_of))[:-1]
+    return tuple(map(Fold, np.split(rows[np.argsort(fold_of, kind="stable")], ends)))
+
+
+def _strata(codes: Rows, members: Rows) -> Rows:
+    """For each unit, the rank by size of the rarest class in it."""
+    ranks = np.argsort(np.argsort(np.bincount(codes), kind="stable"))
+    strata = np.full(members.max() + 1, len(ranks), dtype=np.intp)
+    np.minimum.at(strata, members, ranks[codes])
+    return strata
+
+
+def _small_classes(truth: Truth, rows: Rows, least: int) -> tuple[str, ...]:
+    if truth.classes is None:
+        return ()
+    counts = np.bincount(truth.values[rows])
+    small = [code for code in np.argsort(counts, kind="stable") if 0 < counts[code] < least]
+    if not small:
+        return ()
+    listed = ", ".join(f"{truth.classes[code]!r} has {counts[code]}" for code in small[:5])
+    return (
+        f"Some classes have too few rows to reach every fold ({listed}), so their scores say "
+        "little. Merge them with others, or gather more rows.",
+    )
+
+
+def _positions(selection: Any, rows: int) -> Rows:
+    chosen = np.asarray(selection)
+    try:
+        return np.asarray(np.arange(rows)[chosen if chosen.size else []])
+    except IndexError as error:
+        raise ValueError(f"cv must give positions among the {rows} rows: {error}.") from None

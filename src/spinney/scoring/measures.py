@@ -1,0 +1,98 @@
+"""The figures that a scorecard shows beside the skill."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spinney.scoring import sums
+from spinney.scoring.arrays import Floats, Numbers
+from spinney.scoring.held_out import HeldOut
+from spinney.scoring.sums import Level
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CUT_OFFS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+def regression_measures(held: HeldOut) -> dict[str, Any]:
+    """Each is the plain average over outputs; `rmse` is the root of that `mse`."""
+    weights = held.scored.row_weights
+    outputs = list(zip(held.scored.values.T, held.predicted.T, strict=True))
+    errors = np.array([sums.root_mean_square(y, Level(p), weights) for y, p in outputs])
+    spreads = [sums.root_mean_square(y, sums.mean_level(y, weights), weights) for y, _ in outputs]
+    rmse = math.hypot(*errors) / math.sqrt(len(errors))
+    with np.errstate(all="ignore"):
+        r2 = float(np.mean(1 - np.square(errors / spreads)))
+    return {
+        "r2": r2,
+        "mse": rmse * rmse,
+        "rmse": rmse,
+        "mae": float(np.mean([np.average(np.abs(y - p), weights=weights) for y, p in outputs])),
+        "pearson": float(np.mean([sums.correlation(y, p, weights) for y, p in outputs])),
+        "spearman": float(np.mean([sums.rank_correlation(y, p, weights) for y, p in outputs])),
+    }
+
+
+def class_measures(held: HeldOut) -> dict[str, Any]:
+    scored, weights = held.scored, held.scored.row_weights
+    actual, chosen, count = scored.values, held.predicted.argmax(axis=1), scored.width
+    shares = np.average(held.baseline, axis=0, weights=weights)
+    # Leaving a row out of even classes makes its own class the rarest, so the commonest class
+    # of each fold would always be wrong, and flatter the model.
+    commonest = shares.argmax() if held.design.mixes_rows else held.baseline.argmax(axis=1)
+    with np.errstate(divide="ignore"):
+        surprise = 0.0 - np.log(held.predicted[np.arange(len(actual)), actual])
+    measures: dict[str, Any] = {
+        "classes": scored.classes,
+        "accuracy": float(np.average(actual == chosen, weights=weights)),
+        "baseline_accuracy": float(np.average(actual == commonest, weights=weights)),
+        "log_loss": float(np.average(surprise, weights=weights)),
+        "auc": _mean_auc(actual, held.predicted, weights),
+        "confusion": np.bincount(actual * count + chosen, scored.weights, count**2).reshape(
+            count, count
+        ),
+    }
+    if count == 2 and scored.classes is not None:
+        rarer = rarer_class(shares)
+        measures["rarer_class"] = scored.classes[rarer]
+        measures["thresholds"] = _thresholds(actual == rarer, held.predicted[:, rarer], weights)
+    return measures
+
+
+def rarer_class(shares: Floats) -> int:
+    """The position of the rarer of two classes; the second if they are even."""
+    return 0 if shares[0] < shares[1] - 1e-9 else 1
+
+
+def _mean_auc(actual: Numbers, probabilities: Floats, weights: Floats) -> float:
+    """Each class against the rest, averaged over the classes that occur."""
+    present = np.unique(actual)
+    if len(present) < 2:
+        return math.nan
+    if probabilities.shape[1] == 2:
+        present = present[1:]
+    return float(np.mean([_auc(actual == k, probabilities[:, k], weights) for k in present]))
+
+
+def _auc(positive: Numbers, scores: Floats, weights: Floats) -> float:
+    others = np.where(positive, 0, weights)
+    below = np.average(sums.midranks(scores, others)[positive], weights=weights[positive])
+    return float(below / others.sum())
+
+
+def _thresholds(positive: Numbers, scores: Floats, weights: Floats) -> "pl.DataFrame":
+    import polars as pl
+
+    flagged = np.array([weights[scores >= cut].sum() for cut in _CUT_OFFS])
+    found = np.array([weights[positive & (scores >= cut)].sum() for cut in _CUT_OFFS])
+    with np.errstate(invalid="ignore"):
+        return pl.DataFrame(
+            {
+                "threshold": _CUT_OFFS,
+                "flagged": flagged / weights.sum(),
+                "precision": found / flagged,
+                "recall": found / weights[positive].sum(),
+            }
+        )

@@ -1,0 +1,133 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+from spinney.scoring.plan import Plan, choose_design
+from spinney.scoring.times import Times
+from spinney.scoring.truth import Truth
+
+DAYS = np.arange("2023-01-15", "2024-01-15", dtype="datetime64[D]")
+
+
+def numbers(rows, weights=None):
+    return Truth(np.arange(float(rows))[:, None], weights=weights)
+
+
+@pytest.mark.parametrize(
+    ("rows", "groups", "bags_suit", "name"),
+    [
+        (30, None, False, "10-fold"),
+        (29, None, False, "leave-one-out"),
+        (29, None, True, "out-of-bag"),
+        (60, 12, False, "grouped 10-fold"),
+        (60, 4, False, "leave-one-group-out"),
+        (60, 12, True, "grouped out-of-bag"),
+    ],
+)
+def test_the_default_design(rows, groups, bags_suit, name):
+    codes = None if groups is None else np.arange(rows) % groups
+    assert choose_design(Plan(), numbers(rows), codes, bags_suit=bags_suit).name == name
+
+
+def test_folds_score_each_row_once_and_spread_each_class():
+    codes = np.repeat([0, 1, 2], [73, 20, 3])
+    truth = Truth(codes, ("a", "b", "c"))
+    design = choose_design(Plan(), truth)
+    tests = [test for _, test in design.splits(truth)]
+    assert sorted(np.concatenate(tests)) == list(range(96))
+    counts = np.array([np.bincount(codes[test], minlength=3) for test in tests])
+    assert np.ptp(counts, axis=0).max() == 1
+    assert "'c' has 3" in design.notes[0]
+
+
+def test_groups_stay_whole():
+    groups = np.random.default_rng(0).integers(0, 25, 200)
+    for train, test in choose_design(Plan(5), numbers(200), groups).splits(numbers(200)):
+        assert not set(groups[train]) & set(groups[test])
+        assert len(train) + len(test) == 200
+
+
+def test_rows_of_zero_weight_take_no_part():
+    truth = numbers(40, np.arange(40.0) % 2)
+    for train, test in choose_design(Plan(), truth).splits(truth):
+        assert sorted([*train, *test]) == list(range(1, 40, 2))
+
+
+@pytest.mark.parametrize("horizon", [None, "1mo", datetime.timedelta(days=10)])
+def test_no_training_row_is_as_late_as_a_scored_one(horizon):
+    days = np.random.default_rng(0).choice(DAYS, 900)
+    design = choose_design(Plan(times=Times.of(days), horizon=horizon), numbers(900))
+    splits = list(design.splits(numbers(900)))
+    assert len(splits) == 8
+    for train, test in splits:
+        assert list(train) == list(np.flatnonzero(days < days[test].min()))
+    assert days[splits[-1][1]].max() == days.max()
+
+
+def test_a_horizon_follows_the_calendar():
+    design = choose_design(Plan(times=Times.of(DAYS), horizon="1mo"), numbers(len(DAYS)))
+    assert design.periods[-2:] == (("2023-12-01", "2023-12-31"), ("2024-01-01", "2024-01-14"))
+
+
+def test_few_distinct_times_give_fewer_blocks():
+    years = Times.of(np.repeat([2009, 2007, 2008], 10))
+    assert len(choose_design(Plan(times=years), numbers(30)).folds) == 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["2024-03-01", "2024-01-31"],
+        [datetime.date(2024, 3, 1), datetime.date(2024, 1, 31)],
+        pd.Series(pd.to_datetime(["2024-03-01", "2024-01-31"], utc=True)),
+        pd.PeriodIndex(["2024-03-01", "2024-01-31"], freq="D"),
+    ],
+)
+def test_kinds_of_time(values):
+    assert Times.of(values).periods(np.array([0, 0])) == (("2024-01-31", "2024-03-01"),)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [([1, np.nan], "missing"), (["2024-01-01", None], "missing"), (["31/01/2024"], "31/01/2024")],
+)
+def test_bad_times(values, message):
+    with pytest.raises(ValueError, match=message):
+        Times.of(values)
+
+
+def test_splits_in_row_order_are_scored_in_blocks():
+    design = choose_design(Plan(TimeSeriesSplit().split(np.arange(90))), numbers(90))
+    assert (design.unit, len(design.periods)) == ("block", 8)
+
+
+def test_given_splits_that_cut_through_groups_are_noted():
+    design = choose_design(Plan(KFold().split(np.arange(40))), numbers(40), np.arange(40) % 4)
+    assert "new groups" in design.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        (Plan(1), "cv is 1"),
+        (Plan(0.3), "cv is 0.3"),
+        (Plan("lo"), "cv is 'lo'"),
+        (Plan(41), "there are 40"),
+        (Plan([]), "no rows"),
+        (Plan([([0, 1], [1, 2])]), "also scores"),
+        (Plan([([0], [99])]), "positions"),
+        (Plan(horizon="1mo"), "needs time"),
+        (Plan("loo", Times.of(DAYS[:40])), "later rows"),
+        (Plan([([5], [1])], Times.of(DAYS[:40])), "not before"),
+        (Plan(times=Times.of(DAYS[:40]), horizon="month"), "horizon is 'month'"),
+        (Plan(times=Times.of(DAYS[:40]), horizon="1y"), "one block"),
+        (Plan(times=Times.of(range(40)), horizon="1mo"), "plain numbers"),
+        (Plan(times=Times.of(DAYS[:9])), "9 values"),
+    ],
+)
+def test_bad_plans(plan, message):
+    with pytest.raises(ValueError, match=message):
+        choose_design(plan, numbers(40))
