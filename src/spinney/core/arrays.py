@@ -1,0 +1,13 @@
+"""Names for the array types that the packages pass around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+Array = NDArray[Any]
+# A 2-D float32 or float64 array in any layout, or a scipy CSR array of float64.
+Matrix = Any

@@ -1,0 +1,51 @@
+"""Which rows each tree of a forest draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spinney.core import drawing
+from spinney.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """Each bag follows from the seed and the tree's number, so none has to be stored."""
+
+    seed: int
+    rows: int
+    # How many rows, or groups, a tree draws; None where it takes each row once.
+    draws: int | None = None
+    # Rows are drawn in proportion to these. Groups are drawn evenly.
+    weights: Floats | None = None
+    groups: Ints | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def tree_seed(self, tree: int) -> int:
+        return drawing.tree_seed(self.seed, tree)
+
+    @cached_property
+    def _alias(self) -> tuple[Floats, Ints] | None:
+        if self.weights is None or self.weights.min() == self.weights.max():
+            return None
+        return drawing.alias_table(self.weights / self.weights.max())
+
+    @cached_property
+    def _drawable_groups(self) -> Ints:
+        assert self.groups is not None
+        return np.flatnonzero(np.bincount(self.groups, self.weights)).astype(np.int32)
+
+    def counts(self, tree: int) -> Ints:
+        """How often the tree drew each row."""
+        if self.draws is None:
+            return np.ones(self.rows, dtype=np.int32)
+        seed = self.tree_seed(tree)
+        if self.groups is None:
+            return drawing.draw_counts(seed, self.rows, self.draws, self._alias)
+        drawable = self._drawable_groups
+        counts = np.zeros(self.groups.max() + 1, dtype=np.int32)
+        counts[drawable] = drawing.draw_counts(seed, len(drawable), self.draws, None)
+        return counts[self.groups]

@@ -1,0 +1,80 @@
+"""The one way in to every learner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from spinney.core.threads import thread_count
+from spinney.learn.bags import Bags
+from spinney.learn.checking import checked
+from spinney.learn.class_weights import with_class_weights
+from spinney.learn.forest import ForestGrower
+from spinney.learn.growing import Grower
+from spinney.learn.settings import Settings
+from spinney.learn.training import Fitted, Progress, Training, fingerprint
+from spinney.model.model import Model
+from spinney.model.tree import Tree
+
+
+def fit(
+    training: Training,
+    settings: Settings,
+    progress: Progress | None = None,
+    earlier: Fitted | None = None,
+) -> Fitted:
+    """`earlier` is a forest to add trees to, up to `settings.n_estimators`."""
+    given, settings = settings, checked(settings, training)
+    if not settings.is_forest:
+        return Fitted(model_of([_single_tree(training, settings)], training, given))
+    grower = ForestGrower(training, settings)
+    trees = list(earlier.model.trees) if earlier else []
+    for tree in grower.trees(range(len(trees), settings.n_estimators)):
+        trees.append(tree)
+        if progress:
+            progress(len(trees), settings.n_estimators)
+    bags = grower.bags
+    del grower
+    return finish_forest(trees, bags, training, given)
+
+
+def _single_tree(training: Training, settings: Settings) -> Tree:
+    weights = with_class_weights(settings.class_weight, training.target, training.weights)
+    grower = Grower(training.table, training.target, settings)
+    return grower.grow(settings.seed, None, weights, thread_count(settings.n_jobs))
+
+
+def finish_forest(
+    trees: Sequence[Tree], bags: Bags, training: Training, settings: Settings
+) -> Fitted:
+    """All that follows the growing, wherever the trees were grown."""
+    return Fitted(model_of(trees, training, settings), bags)
+
+
+def model_of(trees: Sequence[Tree], training: Training, settings: Settings) -> Model:
+    return Model(
+        schema=training.table.schema,
+        outputs=training.target.outputs,
+        trees=tuple(trees),
+        learner=settings.learner,
+        criterion=str(checked(settings, training).criterion),
+        baseline=training.target.mean(training.weights),
+        fingerprint=fingerprint(training.table, training.target),
+        # The thread count is left out because it changes nothing, so the file shouldn't either.
+        settings={
+            entry.name: _as_json(getattr(settings, entry.name))
+            for entry in fields(settings)
+            if entry.name != "n_jobs"
+        },
+    )
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(entry) for key, entry in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
+    if hasattr(value, "__len__") and not isinstance(value, str):
+        return [_as_json(entry) for entry in value]
+    return value

@@ -1,0 +1,205 @@
+"""A tree unpacked into one array per property, with the inner nodes' figures derived."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinney.core import passes
+from spinney.core.arrays import Array, Bools, Floats, Ints
+from spinney.model.tree import (
+    COLUMN_SHIFT,
+    MISSING_MASK,
+    TEST_MASK,
+    TEST_SHIFT,
+    Missing,
+    Test,
+    Tree,
+)
+from spinney.tables.target import Outputs
+
+# Impurity is derived this many classes at a time, so that many classes need little memory.
+_CLASSES_AT_ONCE = 32
+
+
+def child_counts(test: Array, missing: Array, number: Floats) -> Ints:
+    known = np.where(test == Test.BRANCHES, number, 2).astype(np.int32)
+    return np.where(test == Test.LEAF, 0, known + (missing == Missing.OWN)).astype(np.int32)
+
+
+class Nodes:
+    """Every array has one entry for each node, and is worked out on first use.
+
+    Impurity is scikit-learn's: per unit of weight, averaged over outputs, with entropy in bits.
+    """
+
+    def __init__(self, tree: Tree, outputs: Outputs, criterion: str) -> None:
+        self.tree = tree
+        self.outputs = outputs
+        self.criterion = criterion
+
+    def __len__(self) -> int:
+        return len(self.tree)
+
+    @cached_property
+    def leaf(self) -> Bools:
+        return np.asarray(self.tree.steps["link"] < 0)
+
+    @cached_property
+    def test(self) -> NDArray[np.uint8]:
+        return np.asarray(self.tree.steps["code"] >> TEST_SHIFT & TEST_MASK, dtype=np.uint8)
+
+    @cached_property
+    def missing(self) -> NDArray[np.uint8]:
+        return np.asarray(self.tree.steps["code"] & MISSING_MASK, dtype=np.uint8)
+
+    @cached_property
+    def column(self) -> Ints:
+        """-1 at a leaf."""
+        return np.where(self.leaf, -1, (self.tree.steps["code"] >> COLUMN_SHIFT).astype(np.int32))
+
+    @cached_property
+    def number(self) -> Floats:
+        """The threshold, subset number or branch count, as `Test` describes; 0 at a leaf."""
+        return np.where(self.leaf, 0.0, self.tree.steps["number"])
+
+    @cached_property
+    def children(self) -> Ints:
+        """Node i has the children `children[i]:children[i + 1]`."""
+        starts = np.ones(len(self) + 1, dtype=np.int32)
+        if self.tree.plain:
+            starts[1:] = 2 * ~self.leaf
+        else:
+            starts[1:] = child_counts(self.test, self.missing, self.number)
+        return np.cumsum(starts, dtype=np.int32)
+
+    def children_of(self, node: int) -> range:
+        return range(self.children[node], self.children[node + 1])
+
+    @cached_property
+    def parent(self) -> Ints:
+        """-1 at the root."""
+        parents = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.children))
+        return np.concatenate([np.array([-1], dtype=np.int32), parents])
+
+    @cached_property
+    def depth(self) -> Ints:
+        return passes.depths(self.children)
+
+    def subset(self, node: int) -> Ints:
+        """The categories that a SUBSET node sends away from the missing values."""
+        starts, codes, index = self.tree.subset_starts, self.tree.subset_codes, self.number[node]
+        assert starts is not None
+        assert codes is not None
+        return codes[starts[int(index)] : starts[int(index) + 1]]
+
+    @cached_property
+    def recorded(self) -> NDArray[np.intp]:
+        """The node of each of the tree's records."""
+        return np.arange(len(self)) if self.tree.complete else np.flatnonzero(self.leaf)
+
+    def _totals(self, of_records: Array) -> Floats:
+        totals = np.zeros(len(self))
+        totals[self.recorded] = of_records
+        if not self.tree.complete:
+            passes.sum_upward(self.children, totals)
+        return totals
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self._totals(self.tree.records.rows).astype(np.int32)
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self._totals(self.tree.records.weight)
+
+    @cached_property
+    def _entry_records(self) -> NDArray[np.intp]:
+        starts = self.tree.records.class_starts
+        assert starts is not None
+        return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+    def _values(self, first: int, stop: int) -> Floats:
+        records = self.tree.records
+        values = np.zeros((len(self), stop - first))
+        if records.class_ids is None:
+            values[self.recorded] = records.values[:, first:stop]
+        else:
+            chosen = (first <= records.class_ids) & (records.class_ids < stop)
+            nodes = self.recorded[self._entry_records[chosen]]
+            values[nodes, records.class_ids[chosen] - first] = records.values[chosen]
+        if not self.tree.complete:
+            passes.merge_means(self.children, self.weight, values)
+        return values
+
+    @cached_property
+    def value(self) -> Floats:
+        """Nodes x width: means, medians or class proportions, before any shrinkage."""
+        return self._values(0, self.outputs.width)
+
+    def shrunk(self, strength: float) -> Floats:
+        """`value` under hierarchical shrinkage: what the model predicts at each node."""
+        if strength == 0:
+            return self.value
+        # Weights count draws in a bootstrap. Elsewhere their scale is arbitrary, so rows stand in.
+        draws = self.weight if self._weights_count_draws else self.rows.astype(np.float64)
+        values = passes.shrink(self.children, draws, self.value, strength)
+        return values if self.outputs.classes is None else np.clip(values, 0, 1, out=values)
+
+    @cached_property
+    def _weights_count_draws(self) -> bool:
+        weight = self.tree.records.weight
+        return bool((weight == np.rint(weight)).all())
+
+    def _value_blocks(self) -> Iterator[Floats]:
+        for first in range(0, self.outputs.width, _CLASSES_AT_ONCE):
+            yield self._values(first, min(first + _CLASSES_AT_ONCE, self.outputs.width))
+
+    @cached_property
+    def _record_loss(self) -> Floats:
+        records = self.tree.records
+        if records.impurity is not None:
+            return records.weight * records.impurity
+        shares = records.values
+        terms = shares * (1 - shares) if self.criterion == "gini" else -shares * np.log2(shares)
+        totals = np.bincount(self._entry_records, terms, len(records.weight))
+        return np.asarray(records.weight * totals / len(self.outputs))
+
+    @cached_property
+    def gain(self) -> Floats:
+        """The loss that each node's split removes, in the units of `loss`."""
+        if self.tree.complete:
+            below = np.bincount(self.parent[1:], self.loss[1:], len(self))
+            return np.where(self.leaf, 0, np.maximum(self.loss - below, 0))
+        gain = np.zeros(len(self))
+        logarithmic = self.criterion in ("entropy", "poisson")
+        for values in self._value_blocks():
+            passes.add_spread(
+                self.children, self.weight, values / self.tree.unit, logarithmic, gain
+            )
+        return (
+            np.maximum(gain, 0)
+            / len(self.outputs)
+            / (np.log(2) if self.criterion == "entropy" else 1)
+        )
+
+    @cached_property
+    def loss(self) -> Floats:
+        """Weight times impurity, for targets divided by the tree's unit, so it can't overflow."""
+        if self.tree.complete:
+            return self._record_loss
+        loss = self.gain.copy()
+        loss[self.recorded] = self._record_loss
+        passes.sum_upward(self.children, loss)
+        return loss
+
+    def in_target_units(self, loss: Floats) -> Floats:
+        with np.errstate(over="ignore", under="ignore"):
+            scaled = loss * self.tree.unit
+            return scaled * self.tree.unit if self.criterion == "squared_error" else scaled
+
+    @cached_property
+    def impurity(self) -> Floats:
+        """0 at an empty leaf."""
+        return self.in_target_units(self.loss / np.where(self.weight > 0, self.weight, 1))

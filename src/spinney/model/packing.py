@@ -1,0 +1,100 @@
+"""Building a `Tree` from arrays, and cutting one back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spinney.core import passes
+from spinney.core.arrays import Array, Bools, Floats, Ints
+from spinney.model.nodes import Nodes, child_counts
+from spinney.model.tree import COLUMN_SHIFT, STEP, TEST_SHIFT, Missing, Records, Test, Tree
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Each node's test, as `Nodes` gives it. At a leaf, only `test` is read."""
+
+    __test__ = False
+
+    test: Array
+    column: Array
+    number: Floats
+    missing: Array
+
+    def take(self, nodes: Array) -> "Tests":
+        return Tests(self.test[nodes], self.column[nodes], self.number[nodes], self.missing[nodes])
+
+    def reachable(self, first_child: Array) -> Ints:
+        """For nodes in any order with the root first: those that it leads to, breadth first."""
+        counts = child_counts(self.test, self.missing, self.number)
+        return passes.breadth_first(np.ascontiguousarray(first_child, dtype=np.int32), counts)
+
+
+def class_records(rows: Array, weight: Floats, shares: Floats) -> Records:
+    """Records from a dense records x classes array of proportions."""
+    record, ids = np.nonzero(shares)
+    starts = np.searchsorted(record, np.arange(len(shares) + 1)).astype(np.int64)
+    return Records(
+        rows=np.ascontiguousarray(rows, dtype=np.int32),
+        weight=np.ascontiguousarray(weight, dtype=np.float64),
+        values=shares[record, ids],
+        class_starts=starts,
+        class_ids=ids.astype(np.int32),
+    )
+
+
+def _shortcuts(records: Records) -> Floats:
+    if records.class_starts is None or records.class_ids is None:
+        return records.values[:, 0]
+    first = records.class_starts[:-1]
+    pure = (np.diff(records.class_starts) == 1) & (records.values[first] == 1)
+    return np.where(pure, records.class_ids[first], -1.0)
+
+
+def pack(tests: Tests, records: Records) -> Tree:
+    """A tree from breadth-first tests, with a record for each leaf or for each node.
+
+    Add subsets, orders and the rest with `dataclasses.replace`.
+    """
+    leaf = tests.test == Test.LEAF
+    size = len(leaf)
+    counts = child_counts(tests.test, tests.missing, tests.number)
+    first_child = 1 + np.cumsum(counts) - counts
+    record = np.flatnonzero(leaf) if len(records.weight) == size else np.arange(leaf.sum())
+    code = tests.column.astype(np.uint32) << COLUMN_SHIFT
+    code |= tests.test.astype(np.uint32) << TEST_SHIFT | tests.missing.astype(np.uint32)
+    steps = np.empty(size, dtype=STEP)
+    steps["code"] = np.where(leaf, 0, code)
+    steps["link"] = first_child - np.arange(size)
+    steps["link"][leaf] = ~record
+    steps["number"] = tests.number
+    steps["number"][leaf] = _shortcuts(records)[record]
+    routes = tests.missing[~leaf]
+    plain = bool((tests.test <= Test.THRESHOLD).all() and (routes <= Missing.FIRST).all())
+    return Tree(steps, records, plain=plain, blends=bool((routes == Missing.SHARED).any()))
+
+
+def cut_back(nodes: Nodes, to_leaf: Bools) -> Tree:
+    """The tree with the marked nodes turned into leaves."""
+    tree = nodes.tree
+    test = np.where(to_leaf, Test.LEAF, nodes.test)
+    tests = Tests(test, nodes.column, nodes.number, nodes.missing)
+    kept = tests.reachable(nodes.children[:-1])
+    tests = tests.take(kept)
+    recorded = kept if tree.complete else kept[tests.test == Test.LEAF]
+    rows, weight, values = nodes.rows[recorded], nodes.weight[recorded], nodes.value[recorded]
+    if tree.records.impurity is None:
+        records = class_records(rows, weight, values)
+    else:
+        records = Records(rows, weight, values, nodes.loss[recorded] / weight)
+    subset_nodes = tests.test == Test.SUBSET
+    subsets = [nodes.subset(node) for node in kept[subset_nodes]]
+    tests.number[subset_nodes] = np.arange(len(subsets))
+    return replace(
+        pack(tests, records),
+        subset_starts=np.cumsum([0, *map(len, subsets)], dtype=np.int64) if subsets else None,
+        subset_codes=np.concatenate(subsets) if subsets else None,
+        orders=tree.orders,
+        unit=tree.unit,
+        digits=None if tree.digits is None else tree.digits[kept] * (tests.test != Test.LEAF),
+    )

@@ -1,0 +1,207 @@
+"""One column of a frame, array or list, as numbers or as categories."""
+
+import datetime as dt
+import numbers
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from spinney.core.arrays import Array, Floats
+from spinney.tables.schema import Category, Kind
+
+_EXACT_INTEGERS = 2**53
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`values` holds floats, or for categories positions in `levels`; NaN where missing."""
+
+    kind: Kind
+    values: Floats
+    levels: tuple[Category, ...] = ()
+    ordered: bool = False
+    # Whether different values became one float.
+    merged: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return bool(np.isnan(self.values).all())
+
+    def through(self, numbers_of_levels: list[float]) -> Floats:
+        """Each cell's level replaced by its number."""
+        lookup = np.array([*numbers_of_levels, np.nan], dtype=np.float64)
+        return lookup[np.where(np.isnan(self.values), -1, self.values).astype(np.intp)]
+
+
+def cells_of(source: Any, name: str, *, as_category: bool = False) -> Cells:
+    """`source` is a 1-D numpy array or a narwhals series."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source, name, as_category)
+    return _from_series(source, name, as_category)
+
+
+def _from_series(series: Any, name: str, as_category: bool) -> Cells:
+    import narwhals as nw
+
+    dtype = series.dtype
+    pandas_like = series.implementation.is_pandas_like()
+    if dtype in (nw.Categorical, nw.Enum):
+        if nw.is_ordered_categorical(series):
+            return _from_ordered(series, name)
+        as_category = True
+        if not pandas_like:
+            return _from_text(series.cast(nw.String))
+    elif dtype == nw.String and not (pandas_like and series.to_native().dtype == object):
+        return _from_text(series)
+    elif dtype.is_nested():
+        raise TypeError(f"Column {name!r} holds {dtype}. Give numbers, dates or text, or drop it.")
+    elif dtype.is_integer() and series.null_count():
+        known = _from_array(series.drop_nulls().to_numpy(), name, as_category)
+        values = np.full(len(series), np.nan)
+        values[~series.is_null().to_numpy()] = known.values
+        return Cells(known.kind, values, known.levels, merged=known.merged)
+    elif dtype in (nw.Int128, nw.UInt128):
+        return _from_objects(series.to_list(), name, as_category)
+    return _from_array(series.to_numpy(), name, as_category)
+
+
+def _from_text(series: Any) -> Cells:
+    import narwhals as nw
+
+    # Sorting in Python gives one order, by code point, whatever library holds the text.
+    series = series.fill_null("")
+    levels = sorted(set(series.unique().to_list()) - {""})
+    codes = series.replace_strict(["", *levels], range(-1, len(levels)), return_dtype=nw.Int32)
+    positions = codes.to_numpy()
+    return Cells("category", np.where(positions < 0, np.nan, positions), tuple(levels))
+
+
+def _from_ordered(series: Any, name: str) -> Cells:
+    import narwhals as nw
+
+    if series.implementation.is_pandas_like():
+        order = series.to_native().cat.categories.tolist()
+        codes = series.to_native().cat.codes.to_numpy()
+        levels = tuple(_plain(level) for level in order)
+        return Cells("category", np.where(codes < 0, np.nan, codes), levels, ordered=True)
+    if series.dtype == nw.Enum:
+        order = list(series.dtype.categories)
+    else:
+        order = series.cat.get_categories().to_list()
+    cells = _from_objects(series.to_list(), name, as_category=True)
+    position = {_plain(level): float(code) for code, level in enumerate(order)}
+    values = cells.through([position[level] for level in cells.levels])
+    return Cells("category", values, tuple(position), ordered=True)
+
+
+def _from_array(array: Array, name: str, as_category: bool) -> Cells:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+    if kind in "Mm" and not as_category:
+        return _from_times(array)
+    if kind not in "biuf":
+        return _from_objects(array.tolist() if kind in "OUST" else list(array), name, as_category)
+    if kind == "b" or as_category:
+        known = array == array
+        levels, codes = np.unique(array[known], return_inverse=True)
+        values = np.full(len(array), np.nan)
+        values[known] = codes
+        return Cells("category", values, _one_type(levels.tolist()))
+    values = array.astype(np.float64)
+    return Cells("number", values, merged=kind != "f" and merges(array, values))
+
+
+def merges(integers: Array, floats: Array) -> bool:
+    """Whether turning `integers` into `floats` made different values equal."""
+    if floats.size == 0 or np.abs(floats).max() < _EXACT_INTEGERS:
+        return False
+    return len(np.unique(floats)) < len(np.unique(integers))
+
+
+def _from_times(array: Array) -> Cells:
+    kind: Kind = "date" if array.dtype.kind == "M" else "duration"
+    unit = np.datetime_data(array.dtype)[0]
+    per_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}.get(unit, 1)
+    ticks = array.astype(f"{array.dtype.kind}8[{unit if per_second > 1 else 's'}]").view(np.int64)
+    # Whole seconds and the rest apart, so that one instant is one float in every unit.
+    seconds, rest = np.divmod(ticks, per_second)
+    values = np.where(np.isnat(array), np.nan, seconds + rest / per_second)
+    merged = bool(rest[~np.isnat(array)].any()) and len(np.unique(values)) < len(np.unique(ticks))
+    return Cells(kind, values, merged=merged)
+
+
+def is_missing(value: object) -> bool:
+    # pandas' NA refuses to be a Boolean, so it is known by its name.
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def _from_objects(objects: list[Any], name: str, as_category: bool) -> Cells:
+    try:
+        distinct = [value for value in set(objects) if not is_missing(value) and value != ""]
+    except TypeError:
+        odd = next(value for value in objects if value.__hash__ is None)
+        raise TypeError(
+            f"Column {name!r} holds a {type(odd).__name__}. Each cell of the X argument must be "
+            "a string, a date or a number."
+        ) from None
+    kinds = {_kind_of(value) for value in distinct} or {"number"}
+    if len(kinds) == 1 and "category" not in kinds and not as_category:
+        kind, levels = kinds.pop(), ()
+        numbers_of = {value: _as_float(value) for value in distinct}
+    else:
+        plain = _one_type([_plain(value) for value in distinct])
+        kind, levels = "category", tuple(sorted(set(plain)))  # type: ignore[assignment]
+        code = {level: float(position) for position, level in enumerate(levels)}
+        numbers_of = {value: code[level] for value, level in zip(distinct, plain, strict=True)}
+    values = np.array([numbers_of.get(value, np.nan) for value in objects], dtype=np.float64)
+    merged = kind != "category" and len(set(numbers_of.values())) < len(numbers_of)
+    return Cells(kind, values, levels, merged=merged)
+
+
+def _kind_of(value: object) -> Kind:
+    if isinstance(value, dt.date | np.datetime64):
+        return "date"
+    if isinstance(value, dt.timedelta | dt.time | np.timedelta64):
+        return "duration"
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
+        return "number"
+    return "category"
+
+
+def _as_float(value: Any) -> float:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(_from_times(np.array([value])).values[0])
+    if isinstance(value, dt.date):
+        return seconds_of(value)
+    if isinstance(value, dt.time):
+        return seconds_of(dt.datetime.combine(_EPOCH, value.replace(tzinfo=None)))
+    if isinstance(value, dt.timedelta):
+        return value.days * 86400 + value.seconds + value.microseconds / 10**6
+    return float(value)
+
+
+def seconds_of(day: dt.date) -> float:
+    """Seconds since 1970. A time without a zone counts as UTC."""
+    moment = day if isinstance(day, dt.datetime) else dt.datetime.combine(day, dt.time())
+    return _as_float(moment.replace(tzinfo=moment.tzinfo or dt.UTC) - _EPOCH)
+
+
+def _plain(value: Any) -> Category:
+    if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return value if isinstance(value, bool | int | float) else str(value)
+
+
+def _one_type(levels: list[Any]) -> tuple[Category, ...]:
+    """Whole floats become integers; numbers among text become text."""
+    whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in levels]
+    types = {type(level) for level in whole}
+    if len(types) <= 1:
+        return tuple(whole)
+    return tuple(map(float if types <= {int, float} else str, whole))

@@ -1,0 +1,142 @@
+"""New data to a `Table` under the schema that a model was trained on."""
+
+import datetime as dt
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from spinney.core.arrays import Floats, Matrix
+from spinney.core.sparse import is_sparse
+from spinney.tables.cells import Cells, cells_of, seconds_of
+from spinney.tables.matching import Matcher, fold, listing
+from spinney.tables.safe_text import nearest
+from spinney.tables.schema import Column, Schema
+from spinney.tables.sources import Source, as_floats, source_of
+from spinney.tables.table import Table, missing_shares
+
+_MOSTLY_MISSING = 0.5
+_RARELY_MISSING = 0.05
+_HOLDS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
+
+
+def conform(data: Any, schema: Schema, owner: str = "the model") -> Table:
+    """Match columns by name where both sides have names, and categories by value."""
+    source = source_of(data)
+    positions = _positions(source, schema, owner)
+    # Columns that can be mostly missing only through unseen categories, already warned of.
+    filled: set[int] = set()
+    if source.matrix is not None and schema.all_numbers:
+        values = as_floats(source.matrix)
+    elif is_sparse(source.matrix):
+        raise ValueError("X is sparse, but the model has text or date columns. Pass it dense.")
+    else:
+        values = np.empty((source.shape[0], len(schema)), order="F")
+        for index, (column, position) in enumerate(zip(schema.columns, positions, strict=True)):
+            as_category = column.kind == "category"
+            cells = cells_of(source.column(position), column.name, as_category=as_category)
+            values[:, index] = _codes(cells, column) if as_category else _numbers(cells, column)
+            if as_category and len(values) and np.isnan(cells.values).mean() <= _MOSTLY_MISSING:
+                filled.add(index)
+    _warn_of_new_gaps(values, schema, filled)
+    return Table(schema, values)
+
+
+def _positions(source: Source, schema: Schema, owner: str) -> range | list[int]:
+    if source.names is not None and schema.named:
+        return match_names(source.names, schema.names)
+    if source.shape[1] != len(schema):
+        raise ValueError(
+            f"X has {source.shape[1]} features, but {owner} is expecting {len(schema)} features "
+            "as input."
+        )
+    if schema.named:
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with feature names. "
+            "Its columns are taken in the training order.",
+            stacklevel=3,
+        )
+    return range(len(schema))
+
+
+def match_names(given: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    """Where each wanted column stands among the given ones."""
+    position = {name: index for index, name in enumerate(given)}
+    lacking = [name for name in wanted if name not in position]
+    spare = sorted(set(given) - set(wanted)) if lacking else []
+    for name in lacking:
+        twins = [other for other in spare if fold(other) == fold(name)]
+        if len(twins) != 1 or sum(fold(other) == fold(name) for other in lacking) > 1:
+            absent = [other for other in lacking if other not in position]
+            raise ValueError(
+                f"The table lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which "
+                f"the model needs.{nearest(name, spare)}"
+            )
+        warnings.warn(f"Column {twins[0]!r} is taken for the model's {name!r}.", stacklevel=3)
+        position[name] = position[twins[0]]
+    return [position[name] for name in wanted]
+
+
+def _codes(cells: Cells, column: Column) -> Floats:
+    codes: list[int | None] = [column.codes.get(level) for level in cells.levels]
+    strange = [index for index, code in enumerate(codes) if code is None]
+    if cells.ordered:
+        # An ordered column lists its levels whether or not a row has them.
+        strange = [index for index in strange if (cells.values == index).any()]
+    matcher = Matcher(column.categories if strange else ())
+    respelt, unseen = [], []
+    for index in strange:
+        level = cells.levels[index]
+        code = codes[index] = matcher.find(level)
+        if code is None:
+            unseen.append(level)
+        elif str(level) != str(column.categories[code]):
+            respelt.append(f"{level!r} for {column.categories[code]!r}")
+    if respelt:
+        warnings.warn(
+            f"Column {column.name!r}: took {', '.join(respelt[:5])}{', ...' * (len(respelt) > 5)}.",
+            stacklevel=3,
+        )
+    if unseen:
+        warnings.warn(
+            f"Column {column.name!r} has categories unseen in training, which are treated as "
+            f"missing: {listing(unseen)}.",
+            stacklevel=3,
+        )
+    return cells.through([np.nan if code is None else code for code in codes])
+
+
+def _date_from_text(text: Any) -> float:
+    return seconds_of(dt.datetime.fromisoformat(str(text).strip()))
+
+
+def _numbers(cells: Cells, column: Column) -> Floats:
+    if cells.kind == column.kind or cells.empty:
+        return cells.values
+    parsers: dict[str, Callable[[Any], float]] = {"number": float, "date": _date_from_text}
+    fault = f"Column {column.name!r} held {_HOLDS[column.kind]} in training, but here it holds"
+    if cells.kind != "category" or column.kind not in parsers:
+        raise ValueError(f"{fault} {_HOLDS[cells.kind]}. Convert it first.")
+    parsed = []
+    for level in cells.levels:
+        try:
+            parsed.append(parsers[column.kind](level))
+        except ValueError:
+            raise ValueError(f"{fault} {listing([level])}. Correct or blank that cell.") from None
+    return cells.through(parsed)
+
+
+def _warn_of_new_gaps(values: Matrix, schema: Schema, skipped: set[int]) -> None:
+    shares = missing_shares(values)
+    if shares is None:
+        return
+    gappy = np.flatnonzero(shares > _MOSTLY_MISSING).tolist()
+    columns = [schema.columns[index] for index in gappy if index not in skipped]
+    names = [column.name for column in columns if column.missing_share < _RARELY_MISSING]
+    if names:
+        warnings.warn(
+            f"Column {listing(names)} is over half missing, but was almost never missing in "
+            "training. Check that it was read and filled as intended.",
+            stacklevel=3,
+        )

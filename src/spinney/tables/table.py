@@ -1,0 +1,79 @@
+"""A table ready for learning: a schema, and its cells as floats."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinney.core.arrays import Array, Floats, Matrix
+from spinney.core.hashing import hash_dense_rows, hash_sparse_rows
+from spinney.core.sparse import compressed, is_sparse
+from spinney.tables.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` is rows x columns, coded as `Column` describes. It may be the user's own array."""
+
+    schema: Schema
+    values: Matrix
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def sparse(self) -> bool:
+        return is_sparse(self.values)
+
+    def column(self, index: int) -> Floats:
+        cells = self.values[:, [index]].toarray()[:, 0] if self.sparse else self.values[:, index]
+        return np.ascontiguousarray(cells, dtype=np.float64)
+
+    def take(self, rows: Array) -> "Table":
+        """Some rows under the same schema, which may then list categories that they lack."""
+        return Table(self.schema, self.values[rows])
+
+    def narrowed(self) -> "Table":
+        """The table as if only its own rows had ever been read: absent categories are dropped."""
+        values = self.values
+        columns = list(self.schema.columns)
+        for index, column in enumerate(columns):
+            if not column.unordered:
+                continue
+            cells = self.column(index)
+            present = np.unique(cells[~np.isnan(cells)]).astype(np.intp)
+            if len(present) < len(column.categories):
+                values = values.copy() if values is self.values else values
+                values[:, index] = np.where(np.isnan(cells), cells, np.searchsorted(present, cells))
+                kept = tuple(column.categories[code] for code in present)
+                columns[index] = replace(column, categories=kept)
+        return Table(replace(self.schema, columns=tuple(columns)), values)
+
+    def under(self, schema: Schema) -> "Table":
+        """The same columns, with categories coded as `schema` has them; others become missing."""
+        values = self.values
+        for index, (own, other) in enumerate(zip(self.schema.columns, schema.columns, strict=True)):
+            if own.categories != other.categories:
+                values = values.astype(np.float64) if values is self.values else values
+                codes = [other.codes.get(category, np.nan) for category in own.categories]
+                cells = np.nan_to_num(self.column(index), nan=-1).astype(np.intp)
+                values[:, index] = np.array([*codes, np.nan])[cells]
+        return Table(schema, values)
+
+    def row_hashes(self) -> NDArray[np.uint64]:
+        """Equal for equal rows, whatever the layout, precision or sparseness."""
+        if self.sparse:
+            return hash_sparse_rows(*compressed(self.values))
+        return hash_dense_rows(self.values)
+
+
+def missing_shares(values: Matrix) -> Floats | None:
+    """Each column's share of missing cells, or None if there is no gap at all."""
+    cells = values.data if is_sparse(values) else values
+    if cells.size == 0 or not np.isnan(cells.min()):
+        return None
+    if is_sparse(values):
+        counts = np.bincount(values.indices[np.isnan(cells)], minlength=values.shape[1])
+    else:
+        counts = np.isnan(values).sum(axis=0)
+    return np.asarray(counts / values.shape[0])
