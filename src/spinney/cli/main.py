@@ -1,0 +1,93 @@
+"""The entry point: picks a command, and turns a user's mistake into one message."""
+
+import contextlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from spinney._version import VERSION
+from spinney.cli import output
+
+MISTAKE = 2
+# What a shell reports for a process ended by SIGINT or SIGPIPE.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+# Command NAME is the function NAME in spinney.cli.NAME, imported only when it is asked for.
+_COMMANDS = {
+    "fit": "Fit a model to a table, and say how good it is.",
+    "predict": "Predict each row of a table with a saved model.",
+    "evaluate": "Score a saved model on new rows that have the target.",
+    "compare": "Score every learner on the same folds, best first.",
+    "score": "Score predictions that were made anywhere.",
+    "splits": "Show each column's best split, under every criterion.",
+    "show": "Print a tree as text, rules or a picture.",
+    "report": "Write a one-page HTML report on a saved model.",
+    "export": "Write a saved model as ONNX or SQL.",
+}
+_ABOUT = """Decision trees and forests on tables as they are.
+
+Start with: spinney fit TABLE --target COLUMN"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
+    _tolerate_any_locale()
+    try:
+        with output.warnings_as_notes():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            _run(sys.argv[1:] if arguments is None else list(arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _abandon_stdout()
+        return _PIPE_CLOSED
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        output.error(_message(error))
+        return MISTAKE
+    return 0
+
+
+def _run(arguments: list[str]) -> None:
+    from cyclopts import App, CycloptsError, Parameter
+
+    app = App(
+        name="spinney",
+        help=_ABOUT,
+        version=VERSION,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_none",
+    )
+    for position, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"spinney.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+    try:
+        app(arguments, verbose=False)
+    except CycloptsError as error:
+        raise ValueError(" ".join(str(error).split())) from None
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer rows, columns or trees, or fit on a cluster."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{os.fsdecode(error.filename)!r}: {error.strerror}."
+    return str(error) or type(error).__name__
+
+
+def _tolerate_any_locale() -> None:
+    """A name that the terminal's encoding lacks is escaped, rather than ending a long fit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _abandon_stdout() -> None:
+    """Python flushes standard output at exit, which would raise the error a second time."""
+    with contextlib.suppress(OSError, ValueError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,64 @@
+"""Whether a target is classes or a quantity."""
+
+from typing import Literal
+
+import polars as pl
+
+from spinney.cli import output
+from spinney.cli.inputs import is_text
+from spinney.tables.matching import listing
+from spinney.tables.target import Target, encode_target
+
+Task = Literal["regression", "classification"]
+
+_FEW_VALUES = 10
+_MANY_NUMBERED_CLASSES = 50
+MOST_NUMBERED_CLASSES = 1000
+
+
+def is_classes(column: pl.Series, task: Task | None) -> bool:
+    """Decide the task from a target without gaps, or from just its distinct values."""
+    name = column.name
+    if not (is_text(column) or column.dtype == pl.Boolean or column.dtype.is_numeric()):
+        raise ValueError(
+            f"The target {name!r} holds {column.dtype.base_type()} values such as "
+            f"{str(column[0])[:40]!r}. Give numbers, or classes (--categorical {name})."
+        )
+    if is_text(column) and task == "regression":
+        raise ValueError(
+            f"The target {name!r} holds text such as {listing([column[0]])}, but --task regression "
+            "needs numbers. Leave --task out to predict classes."
+        )
+    if not column.dtype.is_numeric():
+        return task != "regression"
+    count = column.n_unique()
+    if task == "classification":
+        _question_numbered_classes(name, count)
+    elif task is None and 2 < count <= _FEW_VALUES:
+        output.note(
+            f"The target {name!r} has only {count} different numbers, and is treated as a "
+            "quantity. If they stand for classes, add --task classification."
+        )
+    return count == 2 if task is None else task == "classification"
+
+
+def _question_numbered_classes(name: str, count: int) -> None:
+    if count > MOST_NUMBERED_CLASSES:
+        raise ValueError(
+            f"The target {name!r} has over {MOST_NUMBERED_CLASSES:,} different numbers, too many "
+            "classes for what looks like a quantity. Use --task regression, or if they really "
+            f"are labels, --categorical {name}."
+        )
+    if count > _MANY_NUMBERED_CLASSES:
+        output.note(
+            f"Each of the {count:,} numbers in {name!r} is treated as a class of its own. If it "
+            "is a quantity, --task regression is faster and better."
+        )
+
+
+def target_of(column: pl.Series, task: Task | None) -> Target:
+    classify = is_classes(column, task)
+    try:
+        return encode_target(column, len(column), classify=classify)
+    except ValueError as error:
+        raise ValueError(f"Column {column.name!r} can't be the target. {error}") from None
