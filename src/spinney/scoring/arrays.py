@@ -6,23 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
-# Floats, or a type that float64 would round: 64-bit integers and long doubles.
-Numbers = NDArray[Any]
+from spinney.core.arrays import Array, Floats
+
+Rows = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     """Targets and predictions as rows x outputs, without the rows of zero weight."""
 
-    actual: Numbers
-    predicted: Numbers
+    actual: Array
+    predicted: Array
     weights: Floats | None
     kept: NDArray[np.bool_] | slice
     given_rows: int
 
-    def outputs(self) -> list[tuple[Numbers, Numbers]]:
+    def outputs(self) -> list[tuple[Array, Array]]:
         return list(zip(self.actual.T, self.predicted.T, strict=True))
 
 
@@ -41,7 +40,7 @@ def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
     return Scored(actual[kept], predicted[kept], weights[kept], kept, len(actual))
 
 
-def require_outputs(values: Numbers, outputs: int, name: str) -> None:
+def require_outputs(values: Array, outputs: int, name: str) -> None:
     if values.shape[1] != outputs:
         raise ValueError(
             f"{name} has {values.shape[1]} columns but the target has {outputs}. "
@@ -49,7 +48,7 @@ def require_outputs(values: Numbers, outputs: int, name: str) -> None:
         )
 
 
-def as_numbers(values: ArrayLike, name: str) -> Numbers:
+def as_numbers(values: ArrayLike, name: str) -> Array:
     """Finite numbers as rows x outputs."""
     array = _numeric(np.asarray(values), name)
     if array.ndim not in (1, 2) or array.size == 0:
@@ -86,7 +85,7 @@ def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
     return np.asarray(np.ldexp(weights[:, 0], -np.frexp(weights.max())[1]))
 
 
-def _numeric(array: Numbers, name: str) -> Numbers:
+def _numeric(array: Array, name: str) -> Array:
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in array.flat):

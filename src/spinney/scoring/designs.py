@@ -1,7 +1,7 @@
 """Which rows train the model that scores which rows."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,10 @@ from spinney.scoring.truth import Truth
 Unit = Literal["row", "group", "block"]
 
 SCORED_BLOCKS = 8
+SHARED_GROUPS = (
+    "Some groups have rows among both the training and the scored rows, "
+    "so the score doesn't hold for new groups."
+)
 # Folds share training rows. Doubling the variance approximates Nadeau and Bengio's correction.
 _SHARED_TRAINING = 2.0
 
@@ -39,6 +43,7 @@ class Design:
     folds: tuple[Fold, ...] = ()
     inflation: float = _SHARED_TRAINING
     mixes_rows: bool = True
+    times: Times | None = None
     periods: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -66,11 +71,11 @@ def out_of_bag(rows: int, groups: Rows | None = None) -> Design:
 
 def hold_out(rows: int, groups: Rows | None = None, times: Times | None = None) -> Design:
     """`rows` new rows, all scored by one model."""
+    design = Design("hold-out", *_units(rows, groups), inflation=1.0, mixes_rows=False)
     if times is None:
-        return Design("hold-out", *_units(rows, groups), inflation=1.0, mixes_rows=False)
-    blocks = times.even_blocks(SCORED_BLOCKS)
-    periods = times.periods(blocks)
-    return Design("hold-out", blocks, "block", inflation=1.0, mixes_rows=False, periods=periods)
+        return design
+    times.require_rows(rows)
+    return _in_blocks(design, times, np.arange(rows), times.even_blocks(SCORED_BLOCKS))
 
 
 def k_fold(truth: Truth, count: int, groups: Rows | None, seed: int | None) -> Design:
@@ -101,22 +106,20 @@ def forward_in_time(
 ) -> Design:
     """Predict each of the last `count` blocks of time from all before it."""
     rows = truth.weighted(np.arange(len(truth)))
-    times = times.take(rows)
-    blocks = times.even_blocks(count + 1) if horizon is None else times.blocks_of(horizon)
+    known = times.take(rows)
+    blocks = known.even_blocks(count + 1) if horizon is None else known.blocks_of(horizon)
     total = int(blocks.max()) + 1
     if total < 2:
         raise ValueError(
-            f"All times, from {' to '.join(times.periods(blocks)[0])}, fall in one block, so "
+            f"All times, from {' to '.join(known.periods(blocks)[0])}, fall in one block, so "
             "nothing earlier is left to train on. Give more times, or a shorter horizon."
         )
     folds = tuple(
         Fold(rows[blocks == block], rows[blocks < block])
         for block in range(max(1, total - count), total)
     )
-    units = np.zeros(len(truth), dtype=np.intp)
-    units[rows] = blocks
-    periods = times.periods(blocks)
-    return Design("forward in time", units, "block", folds, mixes_rows=False, periods=periods)
+    design = Design("forward in time", *_units(len(truth), None), folds)
+    return _in_blocks(design, times, rows, blocks)
 
 
 def given_splits(
@@ -135,25 +138,32 @@ def given_splits(
             times.take(train).require_before(times.take(test))
     name = "hold-out" if len(folds) == 1 else f"{len(folds)} given splits"
     inflation = 1.0 if len(folds) == 1 else _SHARED_TRAINING
+    design = Design(name, *_units(rows, groups), folds, inflation, mixes_rows=len(folds) > 1)
     in_row_order = len(folds) > 1 and all(train.max() < test.min() for train, test in pairs)
     if times is None and groups is None and in_row_order:
         times = Times.of(np.arange(rows))
     if times is not None:
         scored = np.unique(np.concatenate([fold.test for fold in folds]))
-        units = np.zeros(rows, dtype=np.intp)
-        units[scored] = times.take(scored).even_blocks(SCORED_BLOCKS)
-        periods = times.take(scored).periods(units[scored])
-        return Design(name, units, "block", folds, inflation, mixes_rows=False, periods=periods)
-    notes: tuple[str, ...] = ()
+        return _in_blocks(design, times, scored, times.take(scored).even_blocks(SCORED_BLOCKS))
     if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in pairs):
-        notes = (SHARED_GROUPS + " Give cv as a fold count, which keeps groups whole.",)
-    return Design(name, *_units(rows, groups), folds, inflation, len(folds) > 1, notes=notes)
+        remedy = "Give cv as a fold count, which keeps groups whole."
+        return replace(design, notes=(f"{SHARED_GROUPS} {remedy}",))
+    return design
 
 
-SHARED_GROUPS = (
-    "Some groups have rows among both the training and the scored rows, "
-    "so the score doesn't hold for new groups."
-)
+def refuse_groups_with_times(groups: object, times: Times | None) -> None:
+    if groups is not None and times is not None:
+        raise ValueError("Both groups and time are given. Choose the one that new rows differ in.")
+
+
+def _in_blocks(design: Design, times: Times, rows: Rows, blocks: Rows) -> Design:
+    """The design with `blocks`, one for each of `rows`, as its units."""
+    units = np.zeros(len(design.units), dtype=np.intp)
+    units[rows] = blocks
+    periods = times.take(rows).periods(blocks)
+    return replace(
+        design, units=units, unit="block", mixes_rows=False, times=times, periods=periods
+    )
 
 
 def _units(rows: int, groups: Rows | None) -> tuple[Rows, Unit]:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from spinney.scoring.arrays import Floats, Rows
+from spinney.core.arrays import Floats
+from spinney.scoring.arrays import Rows
 from spinney.scoring.designs import Design
 from spinney.scoring.skill import Losses
 from spinney.scoring.sums import sums_by

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spinney.core.arrays import Array, Floats
 from spinney.scoring import sums
-from spinney.scoring.arrays import Floats, Numbers
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.sums import Level
 
@@ -37,11 +37,11 @@ def regression_measures(held: HeldOut) -> dict[str, Any]:
 
 def class_measures(held: HeldOut) -> dict[str, Any]:
     scored, weights = held.scored, held.scored.row_weights
-    actual, chosen, count = scored.values, held.predicted.argmax(axis=1), scored.width
+    actual, chosen, count = scored.values, _likeliest(held.predicted), scored.width
     shares = np.average(held.baseline, axis=0, weights=weights)
     # Leaving a row out of even classes makes its own class the rarest, so the commonest class
     # of each fold would always be wrong, and flatter the model.
-    commonest = shares.argmax() if held.design.mixes_rows else held.baseline.argmax(axis=1)
+    commonest = _likeliest(shares if held.design.mixes_rows else held.baseline)
     with np.errstate(divide="ignore"):
         surprise = 0.0 - np.log(held.predicted[np.arange(len(actual)), actual])
     measures: dict[str, Any] = {
@@ -66,7 +66,13 @@ def rarer_class(shares: Floats) -> int:
     return 0 if shares[0] < shares[1] - 1e-9 else 1
 
 
-def _mean_auc(actual: Numbers, probabilities: Floats, weights: Floats) -> float:
+def _likeliest(probabilities: Floats) -> Array:
+    """The first class within rounding of the likeliest, as a model's `predict` chooses."""
+    best = probabilities.max(axis=-1, keepdims=True)
+    return np.asarray((probabilities >= best - 1e-12).argmax(axis=-1))
+
+
+def _mean_auc(actual: Array, probabilities: Floats, weights: Floats) -> float:
     """Each class against the rest, averaged over the classes that occur."""
     present = np.unique(actual)
     if len(present) < 2:
@@ -76,13 +82,13 @@ def _mean_auc(actual: Numbers, probabilities: Floats, weights: Floats) -> float:
     return float(np.mean([_auc(actual == k, probabilities[:, k], weights) for k in present]))
 
 
-def _auc(positive: Numbers, scores: Floats, weights: Floats) -> float:
+def _auc(positive: Array, scores: Floats, weights: Floats) -> float:
     others = np.where(positive, 0, weights)
     below = np.average(sums.midranks(scores, others)[positive], weights=weights[positive])
     return float(below / others.sum())
 
 
-def _thresholds(positive: Numbers, scores: Floats, weights: Floats) -> "pl.DataFrame":
+def _thresholds(positive: Array, scores: Floats, weights: Floats) -> "pl.DataFrame":
     import polars as pl
 
     flagged = np.array([weights[scores >= cut].sum() for cut in _CUT_OFFS])

@@ -10,8 +10,9 @@ from typing import Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinney.core.arrays import Array, Floats
 from spinney.scoring import sums
-from spinney.scoring.arrays import Floats, Numbers, Scored, as_numbers, require_outputs, scored
+from spinney.scoring.arrays import Scored, as_numbers, require_outputs, scored
 from spinney.scoring.sums import Level
 
 Summary = Literal["uniform_average", "variance_weighted"]
@@ -149,7 +150,7 @@ def _errors(pair: Scored) -> Floats:
     return np.array([sums.root_mean_square(y, Level(p), pair.weights) for y, p in pair.outputs()])
 
 
-def _baseline_by_row(baseline: ArrayLike, pair: Scored) -> Numbers:
+def _baseline_by_row(baseline: ArrayLike, pair: Scored) -> Array:
     values = as_numbers(np.atleast_1d(baseline), "baseline")
     outputs = pair.actual.shape[1]
     if values.shape == (pair.given_rows, outputs):
@@ -164,8 +165,8 @@ def _baseline_by_row(baseline: ArrayLike, pair: Scored) -> Numbers:
 
 def _r2(
     pair: Scored,
-    source: Numbers,
-    level_of: Callable[[Numbers], Level],
+    source: Array,
+    level_of: Callable[[Array], Level],
     multioutput: Multioutput,
 ) -> float | Floats:
     """R2 against the baseline that `level_of` makes of each column of `source`."""
@@ -198,7 +199,7 @@ def _r2(
 
 
 def _mean_correlation(
-    pair: Scored, measure: Callable[[Numbers, Numbers, Floats | None], float]
+    pair: Scored, measure: Callable[[Array, Array, Floats | None], float]
 ) -> float:
     result = float(np.mean([measure(y, p, pair.weights) for y, p in pair.outputs()]))
     if math.isnan(result):

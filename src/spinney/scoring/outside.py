@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinney.core.arrays import Array, Floats
 from spinney.scoring import designs
-from spinney.scoring.arrays import Floats, Numbers, as_numbers, require_outputs, scored
+from spinney.scoring.arrays import as_numbers, require_outputs, scored
 from spinney.scoring.held_out import from_one_model
 from spinney.scoring.scorecard import Scorecard, make_scorecard
 from spinney.scoring.truth import Truth
@@ -63,7 +64,7 @@ def score_predictions(
 _Parts = tuple[Truth, Floats, Floats | None]
 
 
-def _numbers(actual: Numbers, predicted: Numbers, train: Any, baseline: float | None) -> _Parts:
+def _numbers(actual: Array, predicted: Array, train: Any, baseline: float | None) -> _Parts:
     pair = scored(actual, predicted, None)
     level = None if baseline is None else as_numbers([baseline], "baseline")[0].astype(float)
     if train is not None:
@@ -73,7 +74,7 @@ def _numbers(actual: Numbers, predicted: Numbers, train: Any, baseline: float | 
     return Truth(pair.actual.astype(float)), pair.predicted.astype(float), level
 
 
-def _chances(actual: Numbers, predicted: Numbers, train: Any, baseline: float | None) -> _Parts:
+def _chances(actual: Array, predicted: Array, train: Any, baseline: float | None) -> _Parts:
     _, chance, level = _numbers(actual, predicted, train, baseline)
     for name, values in (("predictions", chance), ("baseline", level)):
         if values is not None and not 0 <= values.min() <= values.max() <= 1:
@@ -85,7 +86,7 @@ def _chances(actual: Numbers, predicted: Numbers, train: Any, baseline: float | 
     return Truth(actual.astype(np.intp), (False, True)), np.hstack([1 - chance, chance]), shares
 
 
-def _classes(actual: Numbers, predicted: Numbers, train: Any, baseline: float | None) -> _Parts:
+def _classes(actual: Array, predicted: Array, train: Any, baseline: float | None) -> _Parts:
     if baseline is not None:
         raise ValueError("A number is no baseline for classes. Give the training targets instead.")
     if actual.ndim != 1 or actual.shape != predicted.shape:
@@ -103,7 +104,7 @@ def _classes(actual: Numbers, predicted: Numbers, train: Any, baseline: float | 
     return truths[0], truths[1].matrix, None if train is None else truths[2].mean()
 
 
-def _typed(values: ArrayLike) -> Numbers:
+def _typed(values: ArrayLike) -> Array:
     array = np.asarray(values)
     if array.dtype.kind != "O":
         return array

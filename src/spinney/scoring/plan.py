@@ -60,10 +60,8 @@ def _check(plan: Plan, rows: int, groups: Rows | None) -> None:
         raise ValueError(f"horizon is {plan.horizon!r}, which needs time and no splitter.")
     if plan.times is None:
         return
-    if len(plan.times.values) != rows:
-        raise ValueError(f"time has {len(plan.times.values)} values. Give one for each of {rows}.")
-    if groups is not None:
-        raise ValueError("Both groups and time are given. Choose the one that new rows differ in.")
+    plan.times.require_rows(rows)
+    designs.refuse_groups_with_times(groups, plan.times)
     if isinstance(cv, str):
         raise ValueError(
             f"cv is {cv!r}, which would train on later rows. With time, leave cv out, "

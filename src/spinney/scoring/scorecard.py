@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from spinney.core.arrays import Array, Floats
 from spinney.scoring import display
-from spinney.scoring.arrays import Floats, Numbers
 from spinney.scoring.cautions import score_cautions
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.measures import class_measures, regression_measures
@@ -57,7 +57,7 @@ class Scorecard:
     baseline_accuracy: float | None = None
     log_loss: float | None = None
     auc: float | None = None
-    confusion: Numbers | None = None
+    confusion: Array | None = None
     rarer_class: Any = None
     thresholds: "pl.DataFrame | None" = None
     blocks: list[Block] | None = None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spinney.scoring.arrays import Floats, Numbers
+from spinney.core.arrays import Array, Floats
 
 # Temporaries of this many rows stay in the processor's cache.
 _BLOCK = 1 << 15
@@ -23,7 +23,7 @@ class Level(NamedTuple):
     shift: float = 0.0
 
 
-def difference(left: Numbers, right: Any) -> Floats:
+def difference(left: Array, right: Any) -> Floats:
     """`left - right` in a new float64 array, rounded only after the subtraction."""
     left_high, left_low = _halves(left)
     right_high, right_low = _halves(np.asarray(right))
@@ -33,7 +33,7 @@ def difference(left: Numbers, right: Any) -> Floats:
     return result
 
 
-def mean_level(values: Numbers, weights: Floats | None = None) -> Level:
+def mean_level(values: Array, weights: Floats | None = None) -> Level:
     """The weighted mean. Measured from one of the values, that of a constant is exact."""
     origin = values[0 if weights is None else weights.argmax()]
     total = len(values) if weights is None else weights.sum()
@@ -45,18 +45,18 @@ def mean_level(values: Numbers, weights: Floats | None = None) -> Level:
     return Level(origin, shift)
 
 
-def mean(values: Numbers, weights: Floats | None = None) -> float:
+def mean(values: Array, weights: Floats | None = None) -> float:
     level = mean_level(values, weights)
     return float(level.origin) + level.shift
 
 
-def deviations(values: Numbers, level: Level) -> Floats:
+def deviations(values: Array, level: Level) -> Floats:
     result = difference(values, level.origin)
     result -= level.shift
     return result
 
 
-def root_mean_square(values: Numbers, level: Level, weights: Floats | None = None) -> float:
+def root_mean_square(values: Array, level: Level, weights: Floats | None = None) -> float:
     """The typical distance from `level`. A root stays in range where its square would not."""
     by_row = np.ndim(level.origin) > 0
     root_total = math.sqrt(len(values) if weights is None else weights.sum())
@@ -69,7 +69,7 @@ def root_mean_square(values: Numbers, level: Level, weights: Floats | None = Non
     return math.hypot(*lengths)
 
 
-def correlation(left: Numbers, right: Numbers, weights: Floats | None = None) -> float:
+def correlation(left: Array, right: Array, weights: Floats | None = None) -> float:
     """Pearson's r, or NaN if either side is constant."""
     standardised = []
     for values in (left, right):
@@ -81,11 +81,11 @@ def correlation(left: Numbers, right: Numbers, weights: Floats | None = None) ->
     return float(np.clip(np.average(standardised[0] * standardised[1], weights=weights), -1, 1))
 
 
-def rank_correlation(left: Numbers, right: Numbers, weights: Floats | None = None) -> float:
+def rank_correlation(left: Array, right: Array, weights: Floats | None = None) -> float:
     return correlation(midranks(left, weights), midranks(right, weights), weights)
 
 
-def midranks(values: Numbers, weights: Floats | None = None) -> Floats:
+def midranks(values: Array, weights: Floats | None = None) -> Floats:
     """For each value, the weight below it plus half the weight tied with it."""
     codes = np.unique(values, return_inverse=True)[1]
     tied = np.bincount(codes, weights)
@@ -93,7 +93,7 @@ def midranks(values: Numbers, weights: Floats | None = None) -> Floats:
     return ranks
 
 
-def sums_by(codes: Numbers, values: Floats, count: int = 0) -> Floats:
+def sums_by(codes: Array, values: Floats, count: int = 0) -> Floats:
     """Add up the rows of `values` that share a code."""
     return np.column_stack([np.bincount(codes, column, count) for column in values.T])
 
@@ -110,7 +110,7 @@ def _blocks(rows: int) -> Iterator[slice]:
     return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
 
 
-def _halves(values: Numbers) -> tuple[Floats, Any]:
+def _halves(values: Array) -> tuple[Floats, Any]:
     """Two float64 parts that add up to `values` exactly."""
     if values.dtype.kind in "iu" and values.itemsize == 8:
         low = values & _LOW_BITS

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from spinney.scoring.arrays import Numbers, Rows
+from spinney.core.arrays import Array
+from spinney.scoring.arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)
 class Times:
     """Numbers, or datetime64 values."""
 
-    values: Numbers
+    values: Array
 
     @classmethod
     def of(cls, values: Any) -> "Times":
@@ -33,11 +34,6 @@ class Times:
                 "Drop those rows, or fill in their times."
             )
         return cls(array)
-
-    @classmethod
-    def of_seconds(cls, seconds: Numbers) -> "Times":
-        """From a table's date column."""
-        return cls(np.rint(cls.of(seconds).values * 1e6).astype("datetime64[us]"))
 
     @property
     def dated(self) -> bool:
@@ -61,6 +57,10 @@ class Times:
         parts = (self.values[blocks == block] for block in range(blocks.max() + 1))
         return tuple((_text(part.min()), _text(part.max())) for part in parts)
 
+    def require_rows(self, rows: int) -> None:
+        if len(self.values) != rows:
+            raise ValueError(f"time has {len(self.values)} values, but there are {rows} rows.")
+
     def require_before(self, scored: "Times") -> None:
         last, first = self.values.max(), scored.values.min()
         if self.dated != scored.dated or last >= first:
@@ -69,7 +69,7 @@ class Times:
                 f"row at {_text(first)}. Score later rows only, or leave out time."
             )
 
-    def _calendar_starts(self, horizon: Any) -> Numbers:
+    def _calendar_starts(self, horizon: Any) -> Array:
         import polars as pl
 
         advice = f"horizon is {horizon!r}. For dates, give a length such as '1d', '2w' or '1mo'."
@@ -82,7 +82,7 @@ class Times:
         except pl.exceptions.PolarsError:
             raise ValueError(advice) from None
 
-    def _steps(self, horizon: Any) -> Numbers:
+    def _steps(self, horizon: Any) -> Array:
         try:
             step = float(horizon)
         except (TypeError, ValueError):
@@ -97,7 +97,7 @@ class Times:
         return np.asarray(np.floor(np.round(steps, 9)))
 
 
-def _parsed(cells: list[Any]) -> Numbers:
+def _parsed(cells: list[Any]) -> Array:
     if all(cell is None or isinstance(cell, int | float | np.number) for cell in cells):
         return np.array(cells, dtype=np.float64)
     return np.array([_instant(cell) for cell in cells], dtype="datetime64[us]")
