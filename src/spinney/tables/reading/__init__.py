@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from spinney.tables.reading.job import Job
 from spinney.tables.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ def read(
     # Imported here so that the command line's help doesn't wait for polars.
     from spinney.tables.reading.pipeline import read_file
 
-    return Reading(*read_file(path, options, columns))
+    job = Job(options, columns)
+    frame = read_file(path, job)
+    return Reading(frame, ", ".join(job.dialect), job.conventions)
 
 
 def read_table(

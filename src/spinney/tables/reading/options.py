@@ -80,7 +80,7 @@ def _conventions(stored: object) -> dict[str, Any]:
         "missing": _is_text_list,
         "names": _is_text_list,
         "encoding": lambda value: isinstance(value, str),
-        "sheet": lambda value: isinstance(value, str),
+        "sep": lambda value: isinstance(value, str),
         "units": lambda value: isinstance(value, dict) and _is_text_list(list(value.values())),
     }
     return {key: stored[key] for key, fits in checks.items() if fits(stored.get(key))}

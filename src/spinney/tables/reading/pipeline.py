@@ -1,28 +1,49 @@
-"""From a path to a typed frame."""
+"""From a path to a typed frame: the content decides which reader gets it."""
 
 import os
-import sys
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+import warnings
 
 import polars as pl
 
-from spinney.tables.reading.options import ReadOptions
-from spinney.tables.schema import Column
+from spinney.tables.reading import source
+from spinney.tables.reading.arff import is_arff, read_arff
+from spinney.tables.reading.decoding import as_utf8
+from spinney.tables.reading.delimited import read_delimited
+from spinney.tables.reading.job import Job
+from spinney.tables.reading.parquet import read_parquet
+from spinney.tables.safe_text import printable
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1")
+# Past `read_file`, `read` and `read_table`, to the user's own line.
+_CALLER = 4
 
 
-def read_file(
-    path: str | os.PathLike[str], options: ReadOptions, columns: Sequence[Column] | None
-) -> tuple[pl.DataFrame, str, dict[str, Any]]:
-    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    if data.startswith(b"PAR1"):
-        return pl.read_parquet(data), "Parquet", {}
-    frame = pl.read_csv(
-        data,
-        separator=options.sep or ",",
-        null_values=["NA", "?", *options.missing],
-        infer_schema_length=None,
-        try_parse_dates=True,
-    )
-    return frame, "UTF-8 text", {}
+def read_file(path: str | os.PathLike[str], job: Job) -> pl.DataFrame:
+    """Read the table, and put the file's name before each refusal and warning."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a file's name or '-', not a {type(path).__name__}.")
+    label = "Standard input" if os.fspath(path) == "-" else printable(os.fspath(path))
+    try:
+        frame = _read_content(source.unpacked(source.load(path), job), job)
+    except ValueError as error:
+        raise ValueError(f"{label}: {error}") from None
+    for warning in job.warnings:
+        warnings.warn(f"{label}: {warning}", stacklevel=_CALLER)
+    job.conventions["names"] = frame.columns
+    if job.missing:
+        job.conventions["missing"] = job.missing
+    return frame
+
+
+def _read_content(data: bytes, job: Job) -> pl.DataFrame:
+    if data.startswith(_WORKBOOKS):
+        # Imported here so that text files don't wait for the Excel parser to load.
+        from spinney.tables.reading.workbook import read_workbook
+
+        return read_workbook(data, job)
+    # A text file's first name may start with these four letters too.
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data):
+        return read_parquet(data, job)
+    text = as_utf8(data, job)
+    del data
+    return read_arff(text, job) if is_arff(text) else read_delimited(text, job)

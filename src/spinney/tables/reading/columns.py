@@ -1,0 +1,171 @@
+"""Giving every column of a table its type. Each is examined alone, then settled with the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from spinney.tables.reading.categories import as_known
+from spinney.tables.reading.cells import Cells, Locate, unmarked, where
+from spinney.tables.reading.dates import Dates, are_dates, find_dates
+from spinney.tables.reading.findings import (
+    Finding,
+    Finished,
+    decimal_evidence,
+    examine,
+    examine_as,
+)
+from spinney.tables.reading.job import Job, listed, option, shown
+from spinney.tables.reading.naming import forced_categories, match_model
+from spinney.tables.reading.numbers import Numbers, find_numbers
+from spinney.tables.reading.settling import DateOrders, DecimalMarks, record
+from spinney.tables.schema import Column
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the parser knows of the columns, which it identifies by their series' names.
+
+    `unquoted` are those with a bare word. `numbers_had_na` tells whether a column that the
+    parser itself made numeric held a bare NA. With `stored`, the file has types of its own.
+    """
+
+    locate: Locate
+    unquoted: frozenset[str] | None = None
+    numbers_had_na: Callable[[], bool] = bool
+    stored: bool = False
+
+
+def typed_frame(columns: dict[str, pl.Series], origin: Origin, job: Job) -> pl.DataFrame:
+    return _Typing(columns, origin, job).frame()
+
+
+class _Typing:
+    def __init__(self, columns: dict[str, pl.Series], origin: Origin, job: Job) -> None:
+        self._columns, self._origin, self._job = columns, origin, job
+        self._known = match_model(list(columns), job)
+        forced = forced_categories(list(columns), job)
+        self._cells: dict[str, Cells] = {}
+        self._findings: dict[str, Finding] = {}
+        for name, raw in columns.items():
+            if raw.dtype != pl.String:
+                continue
+            cells = self._cells[name] = Cells(name, raw, origin.locate, job.missing)
+            if name in self._known:
+                self._findings[name] = examine_as(cells, self._known[name], job)
+            elif job.columns is None:
+                as_text = origin.stored or name in forced
+                self._findings[name] = "text" if as_text else examine(cells, job)
+        self._guessed_na: list[str] = []
+        self._na_is_missing: bool | None = None
+
+    def frame(self) -> pl.DataFrame:
+        marks = DecimalMarks(self._shown_marks(), self._job)
+        orders = DateOrders(self._shown_orders(), self._job)
+        typed = {}
+        for name, raw in self._columns.items():
+            if name in self._findings:
+                values = self._convert(self._cells[name], self._findings[name], marks, orders)
+            elif raw.dtype == pl.String and not self._origin.stored:
+                values = _as_typed(raw)
+            else:
+                values = _without_marked_numbers(raw, self._job)
+            typed[self._known[name].name if name in self._known else name] = values
+        record(marks, orders, self._job)
+        if self._guessed_na:
+            self._job.warnings.append(
+                f"NA in {listed(self._guessed_na)} was read as missing, as it is among the "
+                "numbers. If it is a value there, such as Namibia, put it in quotes."
+            )
+        return pl.DataFrame(typed)
+
+    def _unused(self) -> list[Cells]:
+        """Columns that the model doesn't use. They may still show the file's conventions."""
+        return [cells for name, cells in self._cells.items() if name not in self._findings]
+
+    def _shown_marks(self) -> list[str]:
+        numbers = [found for found in self._findings.values() if isinstance(found, Numbers)]
+        marks = [mark for found in numbers for mark in found.shown_marks]
+        if not self._origin.stored and pl.Float64 in (raw.dtype for raw in self._columns.values()):
+            marks.append(".")
+        if not marks and any(found.ambiguous.any() for found in numbers):
+            marks = [mark for cells in self._unused() for mark in decimal_evidence(cells)]
+        return marks
+
+    def _shown_orders(self) -> list[bool]:
+        dates = [found for found in self._findings.values() if isinstance(found, Dates)]
+        orders = [order for found in dates for order in found.shown_orders]
+        if not orders and any(found.ambiguous.any() for found in dates):
+            for cells in self._unused():
+                if are_dates(cells.values).sum() == cells.values.count():
+                    orders += find_dates(cells.values).shown_orders
+        return orders
+
+    def _convert(
+        self, cells: Cells, found: Finding, marks: DecimalMarks, orders: DateOrders
+    ) -> pl.Series:
+        if isinstance(found, Finished):
+            return found.values
+        if isinstance(found, Dates):
+            return cells.spread(found.readings[orders.of(cells, found)])
+        if isinstance(found, Numbers):
+            return cells.spread(self._numbers(cells, found, marks.of(cells, found)))
+        return self._category(cells, self._known.get(cells.name))
+
+    def _numbers(self, cells: Cells, numbers: Numbers, mark: str) -> pl.Series:
+        if numbers.unit:
+            self._job.conventions.setdefault("units", {})[cells.name] = numbers.unit
+        if len(currencies := numbers.currencies()) > 1:
+            self._job.warnings.append(
+                f"column {shown(cells.name)} mixes the currencies {listed(currencies)}, which "
+                f"were not converted. To keep it as text, list it in {option('categorical')}."
+            )
+        return _without_marked_numbers(numbers.parse(mark), self._job)
+
+    def _category(self, cells: Cells, column: Column | None) -> pl.Series:
+        if self._origin.stored:
+            if column is None:
+                return where(~cells.raw.is_in(self._job.missing), cells.raw)
+            if all(isinstance(category, str) for category in column.categories):
+                return where(~cells.raw.is_in(self._job.missing), cells.raw)
+        text = cells.text
+        if (text == "NA").any() and self._bare_na_is_missing(cells, column):
+            text = where(text != "NA", text)
+        text = unmarked(text)
+        return cells.spread(text if column is None else as_known(cells, text, column, self._job))
+
+    def _bare_na_is_missing(self, cells: Cells, column: Column | None) -> bool:
+        if column is not None and "NA" not in column.categories:
+            return True
+        if self._text_is_quoted():
+            return True
+        if column is not None:
+            return False
+        if self._na_is_missing is None:
+            numeric = (name for name, found in self._findings.items() if isinstance(found, Numbers))
+            in_numbers = any((self._cells[name].text == "NA").any() for name in numeric)
+            self._na_is_missing = in_numbers or self._origin.numbers_had_na()
+        if self._na_is_missing:
+            self._guessed_na.append(cells.name)
+        return self._na_is_missing
+
+    def _text_is_quoted(self) -> bool:
+        unquoted = self._origin.unquoted
+        texts = (name for name, found in self._findings.items() if isinstance(found, str))
+        return unquoted is not None and all(
+            self._columns[name].name not in unquoted for name in texts
+        )
+
+
+def _as_typed(raw: pl.Series) -> pl.Series:
+    text = unmarked(raw).str.strip_chars().str.replace_all("\r\n", "\n", literal=True)
+    return where(text != "", text)
+
+
+def _without_marked_numbers(values: pl.Series, job: Job) -> pl.Series:
+    """With -999 among the user's missing marks, -999.0 is missing too."""
+    if not job.missing or not values.dtype.is_numeric():
+        return values
+    marks = find_numbers(pl.Series(job.missing), unit="")
+    numbers = marks.parse(marks.shown_marks[0] if marks.shown_marks else ".").cast(pl.Float64)
+    return where(~values.cast(pl.Float64).is_in(numbers.drop_nulls().implode()), values)

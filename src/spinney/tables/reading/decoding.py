@@ -1,0 +1,110 @@
+"""Text in any accepted encoding, as UTF-8."""
+
+import codecs
+import re
+
+from spinney.tables.reading.job import Job, option
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF8: "UTF-8",
+    codecs.BOM_UTF32_LE: "UTF-32",
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
+_OTHER_FORMATS = {
+    "a PDF document": rb"%PDF-",
+    "HTML or XML": rb"(?i)\s*<(?:!doctype|html|\?xml|table)[\s>]",
+    "JSON": rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
+}
+_CHUNK = 1 << 20
+
+
+def as_utf8(data: bytes, job: Job) -> bytes:
+    """The text without a byte-order mark. It holds no NUL, so later stages may mark with one."""
+    encoding = job.options.encoding or _marked(data) or _unmarked(data, job)
+    job.dialect.append(f"{encoding} text")
+    name = codecs.lookup(encoding).name
+    if not name.startswith("utf"):
+        job.conventions["encoding"] = name
+    if name != "utf-8" or not _decodes(data, name):
+        data = _recoded(data, encoding)
+    data = data.removeprefix(codecs.BOM_UTF8)
+    _refuse_binary(data)
+    for kind, start in _OTHER_FORMATS.items():
+        if re.match(start, data[:1000]):
+            raise ValueError(f"this is {kind}, not a table. Save it as CSV, xlsx or Parquet.")
+    return data
+
+
+def _marked(data: bytes) -> str | None:
+    return next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+
+
+def _unmarked(data: bytes, job: Job) -> str:
+    _refuse_binary(data)
+    if _decodes(data, "utf-8"):
+        return "UTF-8"
+    # A few rows say little about their encoding, so the training file's comes first. Not
+    # cp1252, though: nearly any bytes decode as that.
+    trained = job.options.fallback.get("encoding", "cp1252")
+    if trained != "cp1252" and _decodes(data, trained):
+        guess = str(trained)
+    elif _is_chinese(data):
+        guess = "GB18030"
+    elif not re.search(rb"[\x80-\xff]{4}", data) and _decodes(data, "cp1252"):
+        guess = "cp1252"
+    else:
+        raise ValueError(
+            f"the text is not UTF-8, and its encoding can't be told. Set {option('encoding')}, "
+            "such as 'cp1251', 'shift_jis' or 'big5', or save the file as UTF-8."
+        )
+    job.warnings.append(
+        f"the text is not UTF-8 and was read as {guess}. If letters look wrong, set "
+        f"{option('encoding')}."
+    )
+    return guess
+
+
+def _refuse_binary(data: bytes) -> None:
+    position = data.find(b"\0")
+    if position >= 0:
+        line = data.count(b"\n", 0, position) + 1
+        raise ValueError(
+            f"this is not a table: line {line} holds a NUL byte, as binary files do. If it is "
+            f"UTF-16 text, set {option('encoding')} to 'utf-16-le'."
+        )
+
+
+def _decodes(data: bytes, encoding: str) -> bool:
+    if encoding == "utf-8" and data.isascii():
+        return True
+    try:
+        "".encode(encoding)  # Fails for codecs that aren't text encodings.
+        decoder = codecs.getincrementaldecoder(encoding)()
+        for start in range(0, len(data), _CHUNK):
+            decoder.decode(data[start : start + _CHUNK])
+        decoder.decode(b"", final=True)
+    except (ValueError, LookupError):
+        return False
+    return True
+
+
+def _is_chinese(data: bytes) -> bool:
+    if not _decodes(data, "gb18030"):
+        return False
+    text = data.decode("gb18030")
+    plain = len(text.encode("ascii", "ignore"))
+    common = (len(text.encode("gb2312", "ignore")) - plain) // 2
+    return common >= 0.9 * (len(text) - plain) and bool(re.search(r"[^\x00-\x7f]{2}", text))
+
+
+def _recoded(data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ValueError(
+            f"line {line} is not {encoding} text. Set {option('encoding')} to the file's own."
+        ) from None

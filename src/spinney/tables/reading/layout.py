@@ -1,0 +1,228 @@
+"""Where the table lies among a file's rows: under titles, over notes, and how wide it is."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from spinney.tables.reading.cells import LITERAL, SPACES, Locate
+from spinney.tables.reading.header import heads_numbers, starts_with_data
+from spinney.tables.reading.job import Job, counted, listed, option
+from spinney.tables.reading.limits import check_columns
+from spinney.tables.reading.rows import Row
+from spinney.tables.reading.totals import is_total_label
+
+_HEAD_ROWS = 1000
+_HEAD_SIZE = 2_000_000
+_MOST_PREAMBLE_ROWS = 30
+_BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the first rows show. `sample` is the data among them; `place` is "line" or "row"."""
+
+    header: Row | None
+    sample: list[Row]
+    width: int
+    filled_columns: int
+    place: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """The data rows, in columns named by position. `header` may be a cell short."""
+
+    frame: pl.DataFrame
+    header: list[str] | None
+    locate: Locate
+
+
+def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterator[Row]]:
+    """The plan, and the rows from the first one of data on."""
+    seen = _head(rows, job.options.header_row or 0)
+    filled = [row for row in seen if not row.blank]
+    if not filled:
+        raise ValueError("the file is empty.")
+    start = _table_start(filled, seen, job, place)
+    if start:
+        titles = listed(row.filled[0].replace(LITERAL, "") for row in filled[:start])
+        job.warnings.append(f"left out {counted(start, place)} above the table: {titles}.")
+    table = filled[start:]
+    check_columns(len(table[0].cells))
+    named = job.options.header_row
+    if named is None:
+        named = not starts_with_data([row.cells for row in table], job)
+    header, sample = (table[0], table[1:]) if named else (None, table)
+    if not sample:
+        raise ValueError(
+            f"the file has column names but no rows. If {place} {table[0].line} is data, set "
+            f"{option('header_row')} to 0."
+        )
+    if header is None or header.line > 1:
+        job.dialect.append(f"names on {place} {header.line}" if header else "no header")
+    plan = Plan(header, sample, _width(header, sample), _filled_columns(table), place)
+    return plan, chain((row for row in seen if row.line >= sample[0].line), rows)
+
+
+def _head(rows: Iterator[Row], header_line: int) -> list[Row]:
+    """The first rows, with each run of blank ones cut to one."""
+    head: list[Row] = []
+    count = size = 0
+    after_blank = True
+    for row in rows:
+        blank = row.blank
+        if not (blank and after_blank):
+            head.append(row)
+        after_blank = blank
+        if not blank and row.line >= header_line:
+            check_columns(len(row.cells) - 1)
+            count += 1
+            size += len(row.cells) + sum(map(len, row.cells))
+            if count == _HEAD_ROWS or (size > _HEAD_SIZE and count >= 8):
+                break
+    return head
+
+
+def _filled_columns(rows: list[Row]) -> int:
+    """How many columns hold anything, counted up to three."""
+    found: set[int] = set()
+    for row in rows:
+        found.update(index for index, cell in enumerate(row.cells) if cell.strip(SPACES))
+        if len(found) >= 3:
+            return 3
+    return len(found)
+
+
+def _table_start(filled: list[Row], seen: list[Row], job: Job, place: str) -> int:
+    """How many of the filled rows lie above the table."""
+    if line := job.options.header_row:
+        lines = [row.line for row in filled]
+        if line not in lines:
+            raise ValueError(
+                f"{option('header_row')} is {line}, but no names start on that {place}."
+            )
+        return lines.index(line)
+    if preamble := _preamble(filled, seen, job):
+        return preamble
+    usual = _commonest_width(filled)
+    titles = next((index for index, row in enumerate(filled) if not _is_title(row, usual)), 0)
+    if not titles or _filled_columns(filled) >= 3:
+        return titles
+    # In two columns, a lone cell may as well be a header that leaves the first one unnamed.
+    return titles if heads_numbers([row.cells for row in filled[titles:]], job) else 0
+
+
+def _is_title(row: Row, width: int) -> bool:
+    comment = row.cells[0].startswith("#") and len(row.cells) not in (width, width - 1)
+    return comment or len(row.filled) == 1
+
+
+def _preamble(filled: list[Row], seen: list[Row], job: Job) -> int:
+    """The number of rows such as `Exported by, Ann` that a blank row parts from a wider header."""
+    count = widest = 0
+    for index, row in enumerate(seen[: 2 * _MOST_PREAMBLE_ROWS]):
+        if row.blank:
+            continue
+        cells = len(row.filled)
+        if count and seen[index - 1].blank and cells > max(widest + 1, 2):
+            return count if heads_numbers([row.cells for row in filled[count:]], job) else 0
+        count, widest = count + 1, max(widest, cells)
+    return 0
+
+
+def _commonest_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def _width(header: Row | None, sample: list[Row]) -> int:
+    usual = _commonest_width(sample)
+    if header is None:
+        return usual
+    named = len(header.cells)
+    only_header_has_spares = usual < named and Row(0, header.cells[usual:]).blank
+    return usual if usual == named + 1 or only_header_has_spares else named
+
+
+def gather(plan: Plan, rows: Iterable[Row], job: Job) -> Block:
+    """Collect the data rows into columns of text."""
+    lines = array("q")
+
+    def even_rows() -> Iterator[list[str]]:
+        for row in _data_rows(plan, rows, job):
+            if len(row.cells) != plan.width:
+                raise _uneven(row, plan)
+            lines.append(row.line)
+            yield row.cells
+
+    frame = as_frame(even_rows(), plan.width)
+    return Block(frame, header_cells(plan), lambda index: f"{plan.place} {lines[index]}")
+
+
+def header_cells(plan: Plan) -> list[str] | None:
+    return None if plan.header is None else plan.header.cells[: plan.width]
+
+
+def position_names(width: int) -> list[str]:
+    """Stand-ins until the end, since polars takes some names, such as *, for patterns."""
+    return [f"c{index}" for index in range(width)]
+
+
+def as_frame(rows: Iterator[Sequence[str | None]], width: int) -> pl.DataFrame:
+    """Rows as columns of text, a batch at a time, so that few Python strings live at once."""
+    cells = pl.Series(dtype=pl.String)
+    batch_rows = _BATCH_CELLS // width + 1
+    while batch := list(chain.from_iterable(islice(rows, batch_rows))):
+        cells.append(pl.Series(batch, dtype=pl.String))
+    cells = cells.rechunk()
+    starts = np.arange(0, len(cells), width)
+    names = enumerate(position_names(width))
+    return pl.DataFrame({name: cells.gather(starts + index) for index, name in names})
+
+
+def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
+    """All but blank rows, and the one-cell notes after a last blank or total row."""
+    notes: list[Row] = []
+    previous = plan.sample[0]
+    after_blank = False
+    for row in rows:
+        if row.blank:
+            after_blank = True
+            continue
+        if plan.filled_columns >= 3 and _has_one_cell(row):
+            if notes or after_blank or is_total_label(previous.filled[0]):
+                notes.append(row)
+                continue
+        elif notes:
+            yield from notes
+            notes.clear()
+        yield row
+        previous, after_blank = row, False
+    if notes:
+        texts = listed(row.filled[0].replace(LITERAL, "") for row in notes)
+        job.warnings.append(f"left out {counted(len(notes), 'note')} under the table: {texts}.")
+
+
+def _has_one_cell(row: Row) -> bool:
+    cells = row.cells
+    if len(cells) > 1 and cells[0].strip(SPACES) and cells[-1].strip(SPACES):
+        return False
+    return len(row.filled) == 1
+
+
+def _uneven(row: Row, plan: Plan) -> ValueError:
+    found = counted(len(row.cells), "field")
+    if plan.header is not None and row.line == plan.sample[0].line:
+        return ValueError(
+            f"line {row.line} has {found}, but the header on line {plan.header.line} has "
+            f"{len(plan.header.cells):,}. Mend the row, or set {option('header_row')} or "
+            f"{option('sep')}."
+        )
+    return ValueError(
+        f"line {row.line} has {found} where the table has {plan.width:,}. Mend the row, put "
+        f"quotes around any cell that holds the separator, or set {option('sep')}."
+    )

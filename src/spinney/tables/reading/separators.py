@@ -1,0 +1,96 @@
+"""Which character separates a text file's fields."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+from spinney.tables.reading.rows import BOTH_COMMAS, NO_SEPARATOR, SPACE_RUNS, Row, split_rows
+
+_CANDIDATES = ("\t", ";", "|", ",", BOTH_COMMAS)
+_NAMES = {
+    "\t": "tabs",
+    ";": "semicolons",
+    "|": "bars",
+    ",": "commas",
+    BOTH_COMMAS: "plain and full-width commas",
+    SPACE_RUNS: "spaces",
+}
+_DECLARATION = re.compile(r'(?i)"?sep=([^"\r\n])"?[,;\t ]*(?:[\r\n]|\Z)')
+_SAMPLE_ROWS = 500
+_SAMPLE_CELLS = 200_000
+_COMMA_NUMBER = re.compile(r"\W{0,2}[\d.]+,[\d,.]+ ?\S{0,3}")
+
+
+def described(separator: str) -> str:
+    if separator == NO_SEPARATOR:
+        return "one column"
+    return f"separated by {_NAMES.get(separator, repr(separator))}"
+
+
+def declared(data: bytes) -> str | None:
+    """The separator that a first line such as `sep=;` names."""
+    match = _DECLARATION.match(data[:1000].decode(errors="replace"))
+    return match[1] if match else None
+
+
+def detect(data: bytes, first_line: int) -> str:
+    samples = {mark: _sample(data, mark, first_line) for mark in _CANDIDATES}
+    best = max(samples, key=lambda mark: _agreement(samples[mark]))
+    if _agreement(samples[best]) > 0.5:
+        one_column = best == "," and _are_numbers_with_commas(samples[best])
+        return NO_SEPARATOR if one_column else best
+    if _spaces_fit(_sample(data, SPACE_RUNS, first_line), data):
+        return SPACE_RUNS
+    # Uneven rows are to be refused by line, not read as one column of text.
+    for mark, rows in samples.items():
+        split = [len(row.cells) > 1 for row in rows]
+        if split and split[0] and sum(split) * 2 >= len(split):
+            return mark
+    # A short table under as many titles as it has rows.
+    titled = (mark for mark, rows in samples.items() if _is_titled_table(rows))
+    return next(titled, NO_SEPARATOR)
+
+
+def _sample(data: bytes, separator: str, first_line: int) -> list[Row]:
+    """The first rows that hold anything. A fault in them is reported when they are read."""
+    rows: list[Row] = []
+    size = 0
+    with suppress(ValueError):
+        for row in islice(split_rows(data, separator, first_line), 20 * _SAMPLE_ROWS):
+            if not row.blank:
+                rows.append(row)
+                size += len(row.cells) + sum(map(len, row.cells)) // 10
+            if len(rows) == _SAMPLE_ROWS or (size > _SAMPLE_CELLS and len(rows) >= 5):
+                break
+    return rows
+
+
+def _agreement(rows: list[Row]) -> float:
+    """The share of rows that have the commonest width above one."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(widths.values()) / len(rows) if widths else 0.0
+
+
+def _are_numbers_with_commas(rows: list[Row]) -> bool:
+    """Whether one name stands over 1,5 and 2,25, and not over row numbers and values."""
+    if len(rows[0].cells) > 1:
+        return False
+    split = [row.cells for row in rows if len(row.cells) > 1]
+    numbered = all(cells[0] == str(number) for number, cells in enumerate(split, 1))
+    return not numbered and all(_COMMA_NUMBER.fullmatch(",".join(cells)) for cells in split)
+
+
+def _spaces_fit(rows: list[Row], data: bytes) -> bool:
+    widths = {len(row.cells) for row in rows[1:] or rows}
+    if len(widths) != 1 or (width := widths.pop()) == 1:
+        return False
+    if len(rows[0].cells) == 1:
+        # One name over "New York" or "12 kg" is one column, unless it is quoted as R does.
+        return width == 2 and data.startswith(b'"')
+    return width - len(rows[0].cells) in (0, 1)
+
+
+def _is_titled_table(rows: list[Row]) -> bool:
+    widths = [len(row.cells) for row in rows if len(row.cells) > 1]
+    return len(widths) > 1 and len(set(widths)) == 1 and widths[0] > 2 and len(rows) < 12
