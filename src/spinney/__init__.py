@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from spinney._version import VERSION
 
 if TYPE_CHECKING:
+    from spinney.estimators.evaluation import evaluate
+    from spinney.estimators.scorer import r2_oos_scorer
     from spinney.scoring.metrics import mse, pearson, r2_oos, r2_score, spearman, sums_of_squares
     from spinney.scoring.scorecard import Scorecard
     from spinney.tables.reading import read_table
@@ -14,6 +16,8 @@ __version__ = VERSION
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES: dict[str, str] = {
+    "r2_oos_scorer": "estimators.scorer",
+    "evaluate": "estimators.evaluation",
     "Scorecard": "scoring.scorecard",
     "mse": "scoring.metrics",
     "pearson": "scoring.metrics",
@@ -26,9 +30,11 @@ _HOMES: dict[str, str] = {
 
 __all__: list[str] = [
     "Scorecard",
+    "evaluate",
     "mse",
     "pearson",
     "r2_oos",
+    "r2_oos_scorer",
     "r2_score",
     "read_table",
     "spearman",
