@@ -15,7 +15,7 @@ from spinney.scoring.arrays import Rows
 from spinney.scoring.cautions import CLASS_WEIGHTS
 from spinney.scoring.designs import Design
 from spinney.scoring.held_out import HeldOut, cross_predict, from_bags
-from spinney.scoring.new_rows import Placing, score_new_rows
+from spinney.scoring.new_rows import Placing, hold_out_rows
 from spinney.scoring.plan import Plan, choose_design
 from spinney.scoring.scorecard import Scorecard, held_out_of, make_scorecard, with_warnings
 from spinney.scoring.truth import Truth, encode_new_target
@@ -83,6 +83,7 @@ def assess(
         [
             *_weighted_classes(settings.class_weight),
             *table_checks.table_cautions(training.table, held.truth, design, card.skill),
+            *table_checks.group_columns(training.table, training.groups),
         ],
     )
 
@@ -140,13 +141,14 @@ def assess_test(
             *table_checks.table_cautions(
                 table, truth, replace(held.design, times=times), card.skill
             ),
+            *table_checks.group_columns(table, training.groups),
         ],
     )
 
 
 def _on_new_rows(model: Model, new: NewRows, training: Placing | None, threads: int) -> Scorecard:
     truth, predicted = Truth.of(new.target, new.weights), model.predict(new.table, threads)
-    card = score_new_rows(truth, predicted, model.baseline, new.placing, training)
+    card = make_scorecard(hold_out_rows(truth, predicted, model.baseline, new.placing, training))
     return with_warnings(card, _weighted_classes(model.settings.get("class_weight")))
 
 

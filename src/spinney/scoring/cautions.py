@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinney.scoring.held_out import HeldOut
-
 if TYPE_CHECKING:
+    from spinney.scoring.held_out import HeldOut
     from spinney.scoring.scorecard import Scorecard
 
+
+class Urgent(str):
+    """A caution that `evaluate` also raises, for callers who never print the card."""
+
+
 SIGNIFICANCE = 0.05
-UNDEFINED = "The skill is undefined: the baseline makes no error, as when the target is constant."
+UNDEFINED = Urgent("The skill is undefined: the baseline makes no error, as on a constant target.")
+HARD_LABELS = (
+    "The predictions are classes, not probabilities, so each counts as certain. "
+    "That makes the Brier skill low; compare the accuracy with the baseline's."
+)
 CLASS_WEIGHTS = (
     "Class weights have shifted the probabilities away from the classes' true shares, which "
     "lowers the Brier skill. Fit without class_weight, and choose a cut-off instead."
@@ -23,7 +31,7 @@ _MOST_UNSCORED_WEIGHT = 0.01
 _SHIFT = 0.1
 
 
-def score_cautions(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+def score_cautions(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
     yield from _verdict(card, held)
     yield from unscored_weight(held)
     yield from _few_units(held)
@@ -32,19 +40,19 @@ def score_cautions(card: "Scorecard", held: HeldOut) -> Iterator[str]:
     yield from _undefined_measures(card, held)
 
 
-def unscored_weight(held: HeldOut) -> Iterator[str]:
+def unscored_weight(held: "HeldOut") -> Iterator[str]:
     if not held.design.out_of_bag:
         return
     weights = held.truth.row_weights
     share = 1 - weights[held.rows].sum() / weights.sum()
     if share > _MOST_UNSCORED_WEIGHT:
-        yield (
+        yield Urgent(
             f"{np.count_nonzero(weights) - len(held.rows):,} rows, with {share:.0%} of the weight, "
             "were in every tree's bag and have no score. Grow more trees, or score with folds."
         )
 
 
-def _verdict(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+def _verdict(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
     if not held.losses.baseline.any(axis=0).all():
         yield UNDEFINED
         return
@@ -63,7 +71,7 @@ def _verdict(card: "Scorecard", held: HeldOut) -> Iterator[str]:
         yield f"There is no interval or p-value, because {reason}."
 
 
-def _few_units(held: HeldOut) -> Iterator[str]:
+def _few_units(held: "HeldOut") -> Iterator[str]:
     unit, count = held.design.unit, held.losses.units
     if count < _FEWEST[unit]:
         noun = "blocks of time" if unit == "block" else f"{unit}s"
@@ -73,7 +81,7 @@ def _few_units(held: HeldOut) -> Iterator[str]:
         yield f"Few rows were scored ({rows}), so the score and its interval are rough."
 
 
-def _dominant_rows(held: HeldOut) -> Iterator[str]:
+def _dominant_rows(held: "HeldOut") -> Iterator[str]:
     rows = len(held.distinct_rows)
     # So few that, under normal noise, they hold about a quarter of the loss or less.
     few = min(rows // 20, max(5, rows // 100))
@@ -93,7 +101,7 @@ def _dominant_rows(held: HeldOut) -> Iterator[str]:
             return
 
 
-def _shifted_level(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+def _shifted_level(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
     if card.r2 is None or held.design.mixes_rows or not math.isfinite(card.r2):
         return
     if card.skill - card.r2 > _SHIFT * max(1, 1 - card.skill):
@@ -104,7 +112,7 @@ def _shifted_level(card: "Scorecard", held: HeldOut) -> Iterator[str]:
         )
 
 
-def _undefined_measures(card: "Scorecard", held: HeldOut) -> Iterator[str]:
+def _undefined_measures(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
     if card.pearson is not None and math.isnan(card.pearson):
         yield "The correlations are undefined: the scored targets or the predictions are constant."
     if card.auc is not None and math.isnan(card.auc):

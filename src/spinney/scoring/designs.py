@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from spinney.scoring.arrays import Rows
+from spinney.scoring.cautions import Urgent
 from spinney.scoring.times import Times
 from spinney.scoring.truth import Truth
 
@@ -200,10 +201,11 @@ def _small_classes(truth: Truth, rows: Rows, least: int) -> tuple[str, ...]:
     if not small:
         return ()
     listed = ", ".join(f"{truth.classes[code]!r} has {counts[code]}" for code in small[:5])
-    return (
+    note = Urgent(
         f"Some classes have too few rows to reach every fold ({listed}), so their scores say "
-        "little. Merge them with others, or gather more rows.",
+        "little. Merge them with others, or gather more rows."
     )
+    return (note,)
 
 
 def _positions(selection: Any, rows: int) -> Rows:

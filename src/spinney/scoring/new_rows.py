@@ -1,4 +1,4 @@
-"""The scorecard of one fitted model on new rows."""
+"""One fitted model's predictions for new rows, set beside its training mean."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,8 +7,7 @@ import numpy as np
 
 from spinney.core.arrays import Array, Floats
 from spinney.scoring import designs
-from spinney.scoring.held_out import from_one_model
-from spinney.scoring.scorecard import Scorecard, make_scorecard
+from spinney.scoring.held_out import HeldOut, from_one_model
 from spinney.scoring.times import Times
 from spinney.scoring.truth import Truth
 from spinney.tables.matching import listing
@@ -26,13 +25,13 @@ class Placing:
         designs.refuse_groups_with_times(self.groups, self.times)
 
 
-def score_new_rows(
+def hold_out_rows(
     truth: Truth,
     predicted: Floats,
     baseline: Floats,
     placing: Placing,
     training: Placing | None = None,
-) -> Scorecard:
+) -> HeldOut:
     """`predicted` and `baseline` cover the training classes, which come first in `truth`.
 
     `training` is checked against `placing`: it should hold other groups, and earlier times.
@@ -45,7 +44,7 @@ def score_new_rows(
         predicted = np.pad(predicted, ((0, 0), (0, len(unseen))))
         baseline = np.pad(baseline, (0, len(unseen)))
     design = replace(design, notes=tuple(notes))
-    return make_scorecard(from_one_model(truth, design, predicted, baseline))
+    return from_one_model(truth, design, predicted, baseline)
 
 
 def _overlap(training: Placing, test: Placing) -> Iterator[str]:

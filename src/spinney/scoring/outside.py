@@ -9,14 +9,10 @@ from numpy.typing import ArrayLike
 from spinney.core.arrays import Array, Floats
 from spinney.scoring import designs
 from spinney.scoring.arrays import as_numbers, require_outputs, scored
+from spinney.scoring.cautions import HARD_LABELS
 from spinney.scoring.held_out import from_one_model
 from spinney.scoring.scorecard import Scorecard, make_scorecard
 from spinney.scoring.truth import Truth
-
-HARD_LABELS = (
-    "The predictions are classes, not probabilities, so each counts as certain. "
-    "That makes the Brier skill low; compare the accuracy with the baseline's."
-)
 
 
 def score_predictions(

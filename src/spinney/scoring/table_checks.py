@@ -7,6 +7,7 @@ import numpy as np
 from spinney.core.arrays import Array, Floats
 from spinney.core.hashing import hash_dense_rows
 from spinney.scoring.arrays import Rows
+from spinney.scoring.cautions import Urgent
 from spinney.scoring.designs import Design
 from spinney.scoring.sums import midranks
 from spinney.scoring.times import Times
@@ -90,7 +91,7 @@ def group_columns(table: Table, groups: Rows | None) -> Iterator[str]:
         if whole and np.array_equal(table.column(index), labels[members]):
             names.append(column.name)
     if names:
-        yield (
+        yield Urgent(
             f"Column {listing(names)} is equal to the groups, but is also a feature. It says "
             "nothing about new groups. Drop it, or give groups as that column's name."
         )

@@ -1,0 +1,164 @@
+"""How often the scorecard's interval and verdict are right: python -m benchmarks.coverage
+
+Each table has 200 rows of five normal columns, two of which carry the signal. The true skill is
+measured apart from the designs, on fresh rows. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+from scipy.optimize import brentq
+
+from spinney.learn.assess import predict_held_out
+from spinney.learn.fitting import fit
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
+from spinney.scoring.cautions import SIGNIFICANCE
+from spinney.scoring.held_out import cross_predict
+from spinney.scoring.plan import Plan, choose_design
+from spinney.scoring.skill import skill
+from spinney.scoring.times import Times
+from spinney.scoring.truth import Truth
+from spinney.tables.encoding import encode
+from spinney.tables.target import encode_target
+
+ROWS, COLUMNS, GROUP_SIZE, FRESH_ROWS = 200, 5, 5, 1000
+LEAST_COVERAGE, MOST_FALSE_VERDICTS = 0.90, 0.07
+STRONG_SIGNAL = 1.0
+TRAINING_SETS = 300
+
+PLANS = {
+    "hold-out": Plan([(np.arange(140), np.arange(140, ROWS))]),
+    "10-fold": Plan(10),
+    "leave-one-out": Plan("loo"),
+    "grouped 10-fold": Plan(10),
+    "forward in time": Plan(times=Times.of(np.arange(ROWS))),
+    "out-of-bag": Plan("oob"),
+    "grouped out-of-bag": Plan("oob"),
+}
+# Designs that fit many forests get smaller ones.
+TREES = {"hold-out": 100, "leave-one-out": 3, "out-of-bag": 100, "grouped out-of-bag": 100}
+
+
+@dataclass(frozen=True)
+class Case:
+    design_name: str
+    learner: str
+
+    @property
+    def groups(self):
+        grouped = self.design_name.startswith("grouped")
+        return np.arange(ROWS, dtype=np.int32) // GROUP_SIZE if grouped else None
+
+    def settings(self, rng):
+        trees = TREES.get(self.design_name, 10)
+        return Settings(n_estimators=trees, min_samples_leaf=5, seed=int(rng.integers(2**32)))
+
+    def draw(self, rng, signal, rows=ROWS):
+        """A group shares half the variance of each column and of the noise."""
+        cells = rng.normal(size=(rows, COLUMNS + 1))
+        if self.groups is not None:
+            shared = rng.normal(size=(rows // GROUP_SIZE, COLUMNS + 1)).repeat(GROUP_SIZE, axis=0)
+            cells = (cells + shared) / np.sqrt(2)
+        X, noise = cells[:, 1:], cells[:, 0]
+        return X, signal * (X[:, 0] + X[:, 1]) / np.sqrt(2) + noise
+
+    def training(self, X, y):
+        return Training(encode(X), encode_target(y, len(y), classify=False), groups=self.groups)
+
+    def predict(self, X, y, train, new, settings):
+        if self.learner == "forest":
+            return fit(self.training(X, y).take(train), settings).model.predict(encode(new))[:, 0]
+        means = X[train].mean(axis=0)
+        slopes = np.linalg.lstsq(X[train] - means, y[train])[0]
+        return y[train].mean() + (new - means) @ slopes
+
+
+@cache
+def design_of(case):
+    """The design, and its training rows. Rows are random, so fixed folds are random folds."""
+    truth = Truth(np.zeros((ROWS, 1)))
+    design = choose_design(PLANS[case.design_name], truth, case.groups)
+    return design, [train for train, _ in design.splits(truth)] or [np.arange(ROWS)]
+
+
+def fresh_losses(case, rng, signal, table, train, settings):
+    """The mean loss of the model and of its training mean, on rows that no design touched."""
+    (X, y), (new, actual) = table, case.draw(rng, signal, FRESH_ROWS)
+    predicted = case.predict(X, y, train, new, settings)
+    return np.mean((actual - predicted) ** 2), np.mean((actual - y[train].mean()) ** 2)
+
+
+def true_skill(case, signal):
+    """The learner's skill, averaged over training sets of the sizes that the design uses."""
+    rng, trains = np.random.default_rng(1), design_of(case)[1]
+    losses = [
+        fresh_losses(
+            case, rng, signal, case.draw(rng, signal), trains[n % len(trains)], case.settings(rng)
+        )
+        for n in range(TRAINING_SETS)
+    ]
+    model, baseline = np.mean(losses, axis=0)
+    return 1 - model / baseline
+
+
+def simulate(case, signal, repetitions):
+    """The shares of intervals that hold the true skill, and of verdicts that it is above zero."""
+    rng, (design, trains) = np.random.default_rng(2), design_of(case)
+    target, covered, beats = true_skill(case, signal), 0, 0
+    for _ in range(repetitions):
+        (X, y), settings = case.draw(rng, signal), case.settings(rng)
+        estimate = skill(held_out(case, design, X, y, settings).losses)
+        if case.design_name == "hold-out":
+            # A hold-out speaks of this one fitted model, not of the learner.
+            model, baseline = fresh_losses(case, rng, signal, (X, y), trains[0], settings)
+            target = 1 - model / baseline
+        covered += estimate.low <= target <= estimate.high
+        beats += estimate.p_value < SIGNIFICANCE
+    return covered / repetitions, beats / repetitions
+
+
+def held_out(case, design, X, y, settings):
+    if case.learner == "forest":
+        return predict_held_out(case.training(X, y), settings, design)
+    return cross_predict(
+        Truth(y[:, None]), design, lambda train, test: case.predict(X, y, train, X[test], settings)
+    )
+
+
+def measure(case, repetitions):
+    """Coverage with a strong signal, then coverage and false verdicts where the skill is zero."""
+    break_even = brentq(partial(true_skill, case), 0, STRONG_SIGNAL, xtol=0.003)
+    strong = simulate(case, STRONG_SIGNAL, repetitions)[0]
+    return strong, *simulate(case, break_even, repetitions)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repetitions", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--learner", choices=["least squares", "forest"])
+    options = parser.parse_args()
+    cases = [
+        Case(name, learner)
+        for name in PLANS
+        for learner in ("least squares", "forest")
+        if options.learner in (None, learner) and (learner == "forest" or "bag" not in name)
+    ]
+    print(f"{'Design':20}{'Learner':15}{'Covered':>9}{'at zero':>9}{'False verdicts':>16}")
+    met = True
+    with ProcessPoolExecutor(options.jobs) as pool:
+        results = pool.map(partial(measure, repetitions=options.repetitions), cases)
+        for case, (strong, zero, false) in zip(cases, results, strict=True):
+            met &= min(strong, zero) >= LEAST_COVERAGE and false <= MOST_FALSE_VERDICTS
+            row = f"{case.design_name:20}{case.learner:15}{strong:9.1%}{zero:9.1%}{false:16.1%}"
+            print(row, flush=True)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,184 @@
+"""Scoring an estimator that is known only through scikit-learn's protocol."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from spinney.core.arrays import Floats, Ints
+from spinney.estimators.scoring_task import Sample, Task
+from spinney.scoring import table_checks
+from spinney.scoring.arrays import Rows
+from spinney.scoring.cautions import CLASS_WEIGHTS, HARD_LABELS, Urgent
+from spinney.scoring.designs import Design
+from spinney.scoring.held_out import HeldOut, from_bags, pool_folds
+from spinney.scoring.new_rows import hold_out_rows
+from spinney.scoring.plan import choose_design
+from spinney.scoring.scorecard import Scorecard, held_out_of, make_scorecard, with_warnings
+from spinney.scoring.truth import Truth, encode_new_target
+from spinney.tables.conforming import conform
+from spinney.tables.encoding import encode
+from spinney.tables.table import Table
+from spinney.tables.target import Outputs, encode_groups, encode_target, encode_weights
+
+
+@dataclass(frozen=True, eq=False)
+class _Learner:
+    """An unfitted estimator with its data, small enough to send to another process."""
+
+    estimator: Any
+    X: Any
+    y: Any
+    truth: Truth
+    groups: Ints | None
+
+    def fit(self, rows: Rows) -> Any:
+        extras = {
+            keyword: values[rows]
+            for name, values in (("sample_weight", self.truth.weights), ("groups", self.groups))
+            if values is not None and (keyword := _fit_keyword(self.estimator, name))
+        }
+        model = clone(self.estimator)
+        model.fit(self._cells(rows, rows), _safe_indexing(self.y, rows), **extras)
+        return model
+
+    def fit_predict(self, train: Rows, test: Rows) -> Floats:
+        seen = self.truth.take(train)
+        if seen.classes is not None and np.ptp(seen.values) == 0:
+            # Many classifiers refuse a single class, though what they would predict is plain.
+            return np.tile(seen.mean(), (len(test), 1))
+        return predictions(self.fit(train), self._cells(test, train), self.truth.classes)
+
+    def _cells(self, rows: Rows, train: Rows) -> Any:
+        part = _safe_indexing(self.X, rows)
+        pairwise = get_tags(self.estimator).input_tags.pairwise
+        return _safe_indexing(part, train, axis=1) if pairwise else part
+
+
+def score_any_estimator(estimator: Any, task: Task) -> Scorecard:
+    sample = task.sample
+    target = encode_target(sample.y, len(sample), classify=is_classifier(estimator))
+    truth = Truth.of(target, encode_weights(sample.weights, len(sample)))
+    groups = encode_groups(sample.placing.groups, len(sample))
+    X, y = indexable(sample.X, sample.y)
+    learner = _Learner(estimator, X, y, truth, groups)
+    if task.test is None:
+        design = choose_design(task.plan, truth, groups)
+        card = make_scorecard(_predict_held_out(learner, design, task.n_jobs))
+    else:
+        card = _on_test(learner, sample, task.test, target.outputs)
+    return with_warnings(card, [*_learner_cautions(learner), *_table_cautions(learner, task, card)])
+
+
+def predictions(model: Any, X: Any, classes: tuple[Any, ...] | None) -> Floats:
+    """Numbers, or a probability for each of `classes`, of which the model may know only some."""
+    if classes is None:
+        return np.asarray(model.predict(X), dtype=np.float64)
+    position = {label: index for index, label in enumerate(classes)}
+    if hasattr(model, "predict_proba"):
+        known = np.asarray(model.predict_proba(X))
+        result = np.zeros((len(known), len(classes)))
+        result[:, [position[label] for label in np.asarray(model.classes_).tolist()]] = known
+        return result
+    codes = np.array([position[label] for label in np.ravel(model.predict(X)).tolist()])
+    return Truth(codes, classes).matrix
+
+
+def _predict_held_out(learner: _Learner, design: Design, n_jobs: int | None) -> HeldOut:
+    if design.out_of_bag:
+        return from_bags(learner.truth, design, _out_of_bag(learner))
+    jobs = (delayed(learner.fit_predict)(*split) for split in design.splits(learner.truth))
+    return pool_folds(learner.truth, design, Parallel(n_jobs)(jobs))
+
+
+def _out_of_bag(learner: _Learner) -> Floats:
+    estimator, rows = learner.estimator, np.arange(len(learner.truth))
+    bagged = getattr(estimator, "bootstrap", False) and hasattr(estimator, "oob_score")
+    if not bagged or learner.groups is not None:
+        raise ValueError(
+            f"{type(estimator).__name__} has no out-of-bag {'groups' if bagged else 'rows'}. "
+            "Score with folds."
+        )
+    model = replace(learner, estimator=clone(estimator).set_params(oob_score=True)).fit(rows)
+    regression = learner.truth.classes is None
+    values = np.array(model.oob_prediction_ if regression else model.oob_decision_function_, float)
+    # scikit-learn predicts 0 for a row that was in every bag.
+    always_drawn = np.ones(len(rows), dtype=bool)
+    for drawn in model.estimators_samples_:
+        always_drawn &= np.bincount(drawn, minlength=len(rows)) > 0
+    values[always_drawn] = np.nan
+    return values
+
+
+def _on_test(learner: _Learner, sample: Sample, test: Sample, outputs: Outputs) -> Scorecard:
+    truth = Truth.of(encode_new_target(test.y, len(test), outputs))
+    model = learner.fit(learner.truth.weighted(np.arange(len(sample))))
+    predicted = predictions(model, test.X, learner.truth.classes)
+    baseline = learner.truth.mean()
+    return make_scorecard(hold_out_rows(truth, predicted, baseline, test.placing, sample.placing))
+
+
+def _fit_keyword(estimator: Any, name: str) -> str | None:
+    """The keyword under which `fit` passes `name` on to the model, if it can."""
+    if get_config()["enable_metadata_routing"] and hasattr(estimator, "get_metadata_routing"):
+        if get_routing_for_object(estimator).consumes("fit", [name]):
+            return name
+        return name if has_fit_parameter(estimator, name) else None
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        inner = _fit_keyword(last, name)
+        return inner and f"{step}__{inner}"
+    if has_fit_parameter(estimator, name):
+        return name
+    if name == "groups":
+        splitter = get_routing_for_object(getattr(estimator, "cv", None))
+        return name if splitter.consumes("split", [name]) else None
+    # Searches and target transformers hand their keywords to the estimator that they wrap.
+    hands_on = hasattr(estimator, "refit") or hasattr(estimator, "regressor")
+    wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    return _fit_keyword(wrapped, name) if hands_on and wrapped is not None else None
+
+
+def _learner_cautions(learner: _Learner) -> Iterator[str]:
+    estimator = learner.estimator
+    if learner.truth.weights is not None and not _fit_keyword(estimator, "sample_weight"):
+        yield Urgent("The estimator takes no sample_weight, so it was fitted without the weights.")
+    if learner.truth.classes is not None and not hasattr(estimator, "predict_proba"):
+        yield HARD_LABELS
+    parameters = estimator.get_params().items()
+    if any(name.endswith("class_weight") and value is not None for name, value in parameters):
+        yield CLASS_WEIGHTS
+
+
+def _table_cautions(learner: _Learner, task: Task, card: Scorecard) -> Iterator[str]:
+    tables, held = _as_tables(task), held_out_of(card)
+    if not tables:
+        return
+    design = replace(held.design, times=task.plan.times or held.design.times)
+    if task.test is not None:
+        yield from table_checks.rows_seen_before(
+            (tables[0], learner.truth), (tables[1], held.truth)
+        )
+    yield from table_checks.table_cautions(tables[0], learner.truth, design, card.skill)
+    yield from table_checks.group_columns(tables[0], learner.groups)
+
+
+def _as_tables(task: Task) -> list[Table]:
+    """The training and test tables, or none if the estimator takes, say, documents or images."""
+    with warnings.catch_warnings():
+        # These are about how Spinney's trees would read the table, and no tree is reading it.
+        warnings.simplefilter("ignore")
+        try:
+            table = encode(task.sample.X)
+            return [table] if task.test is None else [table, conform(task.test.X, table.schema)]
+        except (TypeError, ValueError):
+            return []

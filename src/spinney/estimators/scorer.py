@@ -1,0 +1,50 @@
+"""Out-of-sample R2 as a scorer for scikit-learn's searches."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from spinney.estimators.any_estimator import predictions
+from spinney.model.model import Model
+from spinney.scoring.cautions import UNDEFINED
+from spinney.scoring.new_rows import Placing, hold_out_rows
+from spinney.scoring.truth import Truth, encode_new_target
+from spinney.tables.target import encode_weights
+
+
+def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """For `scoring=`: the skill of a fitted Spinney model against its own training mean.
+
+    The model may end a pipeline. For a classifier this is the Brier skill.
+    """
+    model = fitted_model(estimator)[0]
+    classes = model.outputs.classes
+    predicted = predictions(estimator, X, None if classes is None else tuple(classes[0].tolist()))
+    target = encode_new_target(y, len(predicted), model.outputs)
+    truth = Truth.of(target, encode_weights(sample_weight, len(predicted)))
+    losses = hold_out_rows(truth, predicted, model.baseline, Placing()).losses
+    if not np.all(losses.baseline.any(axis=0)):
+        warnings.warn(UNDEFINED, stacklevel=2)
+    return 1 - losses.ratio()
+
+
+def fitted_model(estimator: Any) -> tuple[Model, list[Any]]:
+    """The Spinney model at the end of pipelines and searches, and the transformers before it."""
+    check_is_fitted(estimator)
+    transformers = []
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
+        if isinstance(estimator, Pipeline):
+            *steps, estimator = (step for _, step in estimator.steps)
+            transformers += [step for step in steps if hasattr(step, "transform")]
+        else:
+            estimator = estimator.best_estimator_
+    model = getattr(estimator, "model_", None)
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"{type(estimator).__name__} doesn't keep its training mean, as Spinney's models do. "
+            "Use evaluate(estimator, X_train, y_train, test=(X_test, y_test)), or r2_oos."
+        )
+    return model, transformers

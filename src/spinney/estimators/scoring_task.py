@@ -1,0 +1,125 @@
+"""The data and keywords of `evaluate` and `report`, checked and made uniform."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from spinney.core.arrays import Array
+from spinney.scoring.new_rows import Placing
+from spinney.scoring.plan import Plan
+from spinney.scoring.times import Times
+from spinney.tables.safe_text import nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows as the user gave them, but for a named group column, which has left `X`."""
+
+    X: Any
+    y: Any
+    weights: Any
+    placing: Placing
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any, groups: Any, time: Any) -> "Sample":
+        X = X.collect() if hasattr(X, "collect") else X
+        if isinstance(time, str):
+            time = _column(X, time, "time")
+        if isinstance(groups, str):
+            X, groups = _without(X, groups), _column(X, groups, "groups")
+        times = None if time is None else Times.of(time)
+        return cls(X, y, weights, Placing(None if groups is None else np.asarray(groups), times))
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0]) if hasattr(self.X, "shape") else len(self.X)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What to score on: `test` if there is one, or else the folds of `plan`."""
+
+    sample: Sample
+    test: Sample | None
+    plan: Plan
+    n_jobs: int | None
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        cv: Any = None,
+        test: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        horizon: Any = None,
+        sample_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> "Task":
+        sample = Sample.of(X, y, sample_weight, groups, time)
+        if not isinstance(cv, str) and hasattr(cv, "split"):
+            cv = cv.split(sample.X, y, sample.placing.groups)
+        task = cls(
+            sample, None, Plan(cv, sample.placing.times, horizon, _seed(random_state)), n_jobs
+        )
+        if horizon is not None and (test is not None or task.prefit):
+            raise ValueError(f"horizon is {horizon!r}, but new rows are scored by one model only.")
+        if test is None:
+            return task
+        if cv is not None:
+            raise ValueError("Both cv and test are given. Choose one way to score.")
+        return replace(task, test=_test_sample(test, groups, time))
+
+    @property
+    def prefit(self) -> bool:
+        return isinstance(self.plan.cv, str) and self.plan.cv == "prefit"
+
+    def seeded_clone(self, estimator: Any) -> Any:
+        """An unfitted copy, in which the plan's seed fills each `random_state` that is None."""
+        copy = clone(estimator)
+        unset = [
+            name
+            for name, value in copy.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        return copy.set_params(**dict.fromkeys(unset, self.plan.seed)) if unset else copy
+
+
+def _test_sample(test: Any, groups: Any, time: Any) -> Sample:
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise ValueError(f"test is a {type(test).__name__}. Give the pair (X_test, y_test).")
+    if time is not None and not isinstance(time, str):
+        raise ValueError("With test, give time as the name of a column that both tables have.")
+    return Sample.of(test[0], test[1], None, groups if isinstance(groups, str) else None, time)
+
+
+def _seed(random_state: Any) -> int | None:
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return None if random_state is None else int(random_state.integers(2**31))
+    generator = check_random_state(random_state)
+    given = isinstance(random_state, int | np.integer)
+    return int(random_state if given else generator.randint(2**31))
+
+
+def _frame(X: Any, name: str, argument: str) -> "nw.DataFrame[Any]":
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise ValueError(f"{argument} is {name!r}, but X has no column names. Give an array.")
+    if name not in frame.columns:
+        hint = nearest(name, map(str, frame.columns))
+        raise ValueError(f"{argument} is {name!r}, which is no column of X.{hint}")
+    return frame
+
+
+def _column(X: Any, name: str, argument: str) -> Array:
+    return _frame(X, name, argument).get_column(name).to_numpy()
+
+
+def _without(X: Any, name: str) -> Any:
+    return _frame(X, name, "groups").drop(name).to_native()

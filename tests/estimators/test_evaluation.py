@@ -1,0 +1,252 @@
+import json
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import sklearn
+from scipy import sparse
+from sklearn import ensemble, model_selection
+from sklearn.dummy import DummyRegressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVR, LinearSVC
+
+import spinney
+from spinney import evaluate
+from tests.scoring.helpers import warns_of
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(150, 3))
+Y = X[:, 0] + RNG.normal(size=150)
+LABELS = np.where(Y > 0.5, "yes", "no")
+WEIGHTS = RNG.random(150)
+FOLDS = model_selection.KFold(5)
+FRAME = pl.DataFrame(X, schema=["a", "b", "c"])
+
+
+def forest(**options):
+    return spinney.RandomForestRegressor(**{"n_estimators": 30, "random_state": 0, **options})
+
+
+def test_folds_against_cross_val_predict():
+    card = evaluate(LinearRegression(), X, Y, cv=FOLDS, sample_weight=WEIGHTS)
+    predicted, baseline = (
+        model_selection.cross_val_predict(model, X, Y, cv=FOLDS, params={"sample_weight": WEIGHTS})
+        for model in (LinearRegression(), DummyRegressor())
+    )
+    assert card.predictions == pytest.approx(predicted)
+    expected = 1 - WEIGHTS @ (Y - predicted) ** 2 / (WEIGHTS @ (Y - baseline) ** 2)
+    assert card.skill == card.r2_oos == pytest.approx(expected)
+    assert card.interval[0] < card.skill < card.interval[1]
+
+
+def test_boosted_classes_against_cross_val_predict():
+    model = ensemble.HistGradientBoostingClassifier(max_iter=5)
+    card = evaluate(model, X, LABELS, cv=FOLDS)
+    expected = model_selection.cross_val_predict(model, X, LABELS, cv=FOLDS, method="predict_proba")
+    assert card.predictions == pytest.approx(expected)
+    assert (card.classes, card.rarer_class, card.confusion.sum()) == (("no", "yes"), "yes", 150)
+    assert json.loads(json.dumps(card.to_dict()))["thresholds"][0]["recall"] == 1
+
+
+def test_binary_brier_skill_is_r2_oos_of_zeros_and_ones():
+    card = evaluate(LogisticRegression(), X[:90], LABELS[:90], test=(X[90:], LABELS[90:]))
+    ones = LABELS == "yes"
+    expected = spinney.r2_oos(ones[90:], card.predictions[:, 1], y_train=ones[:90])
+    assert card.skill == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.DataFrame, sparse.coo_array, np.ndarray.tolist])
+def test_containers(wrap):
+    expected = evaluate(LinearRegression(), X, Y).skill
+    y = pd.Series(Y, index=np.arange(150)[::-1])
+    assert evaluate(LinearRegression(), wrap(X), y).skill == pytest.approx(expected, rel=1e-4)
+
+
+def test_documents_and_kernels():
+    documents = [f"{label}word filler{row % 7}" for row, label in enumerate(LABELS)]
+    card = evaluate(make_pipeline(CountVectorizer(), MultinomialNB()), documents, list(LABELS))
+    assert card.accuracy == 1
+    linear = evaluate(SVR(kernel="linear"), X, Y).skill
+    assert evaluate(SVR(kernel="precomputed"), X @ X.T, Y).skill == pytest.approx(linear, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The scoring|The scorer")
+def test_weights_reach_the_end_of_pipelines_and_searches():
+    expected = evaluate(Ridge(), X, Y, sample_weight=WEIGHTS, cv=3).skill
+    pipeline = make_pipeline(FunctionTransformer(), Ridge())
+    for wrapped in (pipeline, model_selection.GridSearchCV(pipeline, {}, cv=2)):
+        assert evaluate(wrapped, X, Y, sample_weight=WEIGHTS, cv=3).skill == pytest.approx(expected)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = make_pipeline(FunctionTransformer(), Ridge().set_fit_request(sample_weight=True))
+        assert evaluate(routed, X, Y, sample_weight=WEIGHTS, cv=3).skill == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        evaluate(KNeighborsRegressor(), X, Y, sample_weight=WEIGHTS)
+
+
+def test_groups_reach_an_inner_search():
+    search = model_selection.GridSearchCV(Ridge(), {}, cv=model_selection.GroupKFold(2))
+    assert evaluate(search, X, Y, groups=np.arange(150) % 30, cv=3).design == "grouped 3-fold"
+
+
+def test_a_class_of_one_row_warns_but_is_scored():
+    labels = np.r_[["rare"], ["usual"] * 149]
+    with pytest.warns(UserWarning, match="'rare' has 1"):
+        card = evaluate(LogisticRegression(), X, labels)
+    assert card.predictions[0].tolist() == [0, 1]
+    assert card.log_loss == np.inf
+
+
+def test_classes_that_only_the_test_rows_have():
+    card = evaluate(LogisticRegression(), X, LABELS, test=(X[:3] + 1, ["yes", "maybe", "no"]))
+    assert card.classes == ("no", "yes", "maybe")
+    assert card.confusion.sum(axis=1).tolist() == [1, 1, 1]
+    assert warns_of(card, "no class 'maybe'")
+
+
+def test_classifiers_without_probabilities_or_with_class_weights():
+    card = evaluate(LinearSVC(class_weight="balanced"), X, LABELS)
+    assert warns_of(card, "not probabilities")
+    assert warns_of(card, "Class weights")
+
+
+def test_out_of_bag_for_scikit_learns_forest():
+    model = ensemble.RandomForestRegressor(4, random_state=0)
+    with pytest.warns(UserWarning, match="every tree's bag|do not have OOB"):
+        card = evaluate(model, X, Y + 100, cv="oob")
+    assert 100 < card.n < 150
+    assert np.nanmin(card.predictions) > 90
+
+
+def test_the_seed_covers_the_estimator_and_any_number_of_jobs():
+    model = ensemble.RandomForestRegressor(2)
+    first = evaluate(model, X, Y, cv=3)
+    with joblib.parallel_config("threading"):
+        assert evaluate(model, X, Y, cv=3, n_jobs=2).skill == first.skill
+    assert evaluate(model, X, Y, cv=3, random_state=1).skill != first.skill
+    assert model.random_state is None
+    assert not hasattr(model, "estimators_")
+
+
+@pytest.mark.parametrize("convert", [lambda f: f, pl.DataFrame.to_pandas, pa.table])
+def test_a_named_group_column_is_not_a_feature(convert):
+    subjects = [f"s{row % 30}" for row in range(150)]
+    named = convert(FRAME.with_columns(subject=pl.Series(subjects)))
+    card = evaluate(LinearRegression(), named, Y, groups="subject")
+    assert card.skill == pytest.approx(evaluate(LinearRegression(), X, Y, groups=subjects).skill)
+
+
+def test_a_feature_equal_to_the_groups_warns():
+    groups = np.arange(150) % 30
+    with pytest.warns(UserWarning, match="'x3' is equal to the groups"):
+        evaluate(LinearRegression(), np.c_[X, groups], Y, groups=groups)
+
+
+def test_test_rows_are_checked_against_the_training_rows():
+    table = FRAME.with_columns(key=np.arange(150) // 4)
+    options = {"X": table[:90], "y": Y[:90], "test": (table[90:], Y[90:])}
+    assert warns_of(evaluate(Ridge(), groups="key", **options), "new groups")
+    with pytest.raises(ValueError, match="time 22, which is not before"):
+        evaluate(Ridge(), time="key", **options)
+    assert warns_of(evaluate(Ridge(), X, Y, test=(X, Y)), "100% of the test rows")
+
+
+def test_a_fitted_estimator_is_refitted_with_a_warning():
+    fitted = LinearRegression().fit(X[:90], Y[:90])
+    with pytest.warns(UserWarning, match="prefit"):
+        evaluate(fitted, X, Y)
+    card = evaluate(FrozenEstimator(fitted), X[:90], Y[:90], test=(X[90:], Y[90:]))
+    assert card.predictions == pytest.approx(fitted.predict(X[90:]))
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        evaluate(FrozenEstimator(fitted), X, Y, cv=5)
+    with pytest.raises(TypeError, match="training mean"):
+        evaluate(fitted, X, Y, cv="prefit")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 5, "test": (X, Y)}, "Choose one way"),
+        ({"test": X}, "the pair"),
+        ({"test": (X, Y[:5])}, "inconsistent"),
+        ({"cv": "oob"}, "no out-of-bag rows"),
+        ({"groups": "aa"}, "Did you mean 'a'"),
+        ({"groups": [1, 2]}, "groups has 2"),
+        ({"groups": np.zeros(150)}, "only one group"),
+        ({"groups": "a", "time": "b"}, "Both groups and time"),
+        ({"sample_weight": -WEIGHTS}, "Negative"),
+    ],
+)
+def test_bad_calls(options, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(LinearRegression(), FRAME, Y, **options)
+
+
+def test_own_forest_is_scored_out_of_bag():
+    card = evaluate(forest(), X, Y)
+    predicted = forest(oob_score=True).fit(X, Y).oob_prediction_
+    assert card.design == "out-of-bag"
+    assert card.skill == pytest.approx(spinney.r2_oos(Y, predicted, baseline=(Y.sum() - Y) / 149))
+
+
+@pytest.mark.parametrize("options", [{"cv": 4}, {"time": np.arange(150)}, {"test": (-X, -Y)}])
+def test_own_models_score_as_they_do_through_the_protocol(options):
+    direct = evaluate(forest(), X, Y, sample_weight=WEIGHTS, **options)
+    wrapped = evaluate(make_pipeline(forest()), X, Y, sample_weight=WEIGHTS, **options)
+    assert direct.interval == pytest.approx(wrapped.interval)
+    assert direct.predictions == pytest.approx(wrapped.predictions, nan_ok=True)
+
+
+def test_noise_with_repeated_subjects_has_no_grouped_skill():
+    subjects = np.repeat(np.arange(30), 5)
+    features, target = X[subjects] + 0.01 * X, RNG.normal(size=30)[subjects]
+    assert evaluate(forest(), features, target).skill > 0.8
+    for cv in (None, 10):
+        assert evaluate(forest(), features, target, groups=subjects, cv=cv).interval[0] < 0
+
+
+@pytest.mark.filterwarnings("ignore:Some classes")
+def test_every_row_is_scored_under_weights_that_balance_a_rare_class():
+    rare = np.arange(150) < 5
+    plain = spinney.RandomForestClassifier(10)
+    balanced = spinney.RandomForestClassifier(10, class_weight="balanced")
+    for model, weights in ((plain, np.where(rare, 29, 1)), (balanced, None)):
+        card = evaluate(model, X, rare, sample_weight=weights)
+        assert (card.design, card.n) == ("10-fold", 150)
+    assert warns_of(card, "Class weights")
+
+
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_prefit_uses_the_stored_mean_and_refuses_the_training_rows(steps):
+    model = (make_pipeline(*steps, forest()) if steps else forest()).fit(X[:90], Y[:90])
+    expected = spinney.r2_oos(Y[90:], model.predict(X[90:]), y_train=Y[:90])
+    assert evaluate(model, X[90:], Y[90:], cv="prefit").skill == pytest.approx(expected)
+    assert spinney.r2_oos_scorer(model, X[90:], Y[90:]) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="trained on"):
+        evaluate(model, X[89::-1], Y[89::-1], cv="prefit")
+
+
+def test_the_scorer_in_a_search():
+    search = model_selection.GridSearchCV(
+        spinney.DecisionTreeRegressor(), {"max_depth": [1, 30]}, scoring=spinney.r2_oos_scorer
+    ).fit(X, Y)
+    stump = spinney.DecisionTreeRegressor(max_depth=1).fit(X[30:], Y[30:])
+    assert search.best_params_ == {"max_depth": 1}
+    assert search.cv_results_["split0_test_score"][0] == pytest.approx(
+        spinney.r2_oos(Y[:30], stump.predict(X[:30]), y_train=Y[30:])
+    )
+
+
+def test_the_scorer_gives_classifiers_their_brier_skill():
+    model = spinney.DecisionTreeClassifier(max_depth=1).fit(X[:90], LABELS[:90])
+    ones = LABELS == "yes"
+    expected = spinney.r2_oos(ones[90:], model.predict_proba(X[90:])[:, 1], y_train=ones[:90])
+    assert spinney.r2_oos_scorer(model, X[90:], LABELS[90:]) == pytest.approx(expected)
