@@ -7,7 +7,20 @@ from spinney._version import VERSION
 
 if TYPE_CHECKING:
     from spinney.estimators.evaluation import evaluate
+    from spinney.estimators.forests import (
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+    from spinney.estimators.loading import load
     from spinney.estimators.scorer import r2_oos_scorer
+    from spinney.estimators.trees import (
+        C45Classifier,
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ID3Classifier,
+    )
     from spinney.scoring.metrics import mse, pearson, r2_oos, r2_score, spearman, sums_of_squares
     from spinney.scoring.scorecard import Scorecard
     from spinney.tables.reading import read_table
@@ -16,6 +29,15 @@ __version__ = VERSION
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES: dict[str, str] = {
+    "C45Classifier": "estimators.trees",
+    "DecisionTreeClassifier": "estimators.trees",
+    "DecisionTreeRegressor": "estimators.trees",
+    "ID3Classifier": "estimators.trees",
+    "ExtraTreesClassifier": "estimators.forests",
+    "ExtraTreesRegressor": "estimators.forests",
+    "RandomForestClassifier": "estimators.forests",
+    "RandomForestRegressor": "estimators.forests",
+    "load": "estimators.loading",
     "r2_oos_scorer": "estimators.scorer",
     "evaluate": "estimators.evaluation",
     "Scorecard": "scoring.scorecard",
@@ -29,8 +51,17 @@ _HOMES: dict[str, str] = {
 }
 
 __all__: list[str] = [
+    "C45Classifier",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "ID3Classifier",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Scorecard",
     "evaluate",
+    "load",
     "mse",
     "pearson",
     "r2_oos",

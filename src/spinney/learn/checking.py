@@ -90,7 +90,7 @@ _RULES: dict[str, tuple[str, list[Rule]]] = {
 }
 
 
-def _refuse(name: str, wanted: str, value: object) -> ValueError:
+def refusal(name: str, wanted: str, value: object) -> ValueError:
     return ValueError(f"The {name!r} parameter must be {wanted}. Got {value!r} instead.")
 
 
@@ -99,11 +99,11 @@ def check_ranges(settings: Settings) -> None:
     for name, (wanted, rules) in _RULES.items():
         value = getattr(settings, name)
         if not any(rule(value) for rule in rules):
-            raise _refuse(name, wanted, value)
+            raise refusal(name, wanted, value)
     if settings.is_forest and settings.ccp_alpha == "cv":
-        raise _refuse("ccp_alpha", "a number from 0 in a forest", "cv")
+        raise refusal("ccp_alpha", "a number from 0 in a forest", "cv")
     if not settings.is_forest and settings.class_weight == "balanced_subsample":
-        raise _refuse("class_weight", "'balanced' or a dict in a single tree", "balanced_subsample")
+        raise refusal("class_weight", "'balanced' or a dict in a single tree", "balanced_subsample")
     if settings.is_forest and not settings.bootstrap:
         if settings.max_samples is not None:
             raise ValueError(
@@ -125,7 +125,7 @@ def _criterion(settings: Settings, training: Training) -> str:
         return "entropy"
     options = CLASS_CRITERIA if classify else REGRESSION_CRITERIA
     if not _among(None, *options)(settings.criterion):
-        raise _refuse("criterion", f"one of {', '.join(options)}", settings.criterion)
+        raise refusal("criterion", f"one of {', '.join(options)}", settings.criterion)
     if settings.criterion == "poisson":
         values, weights = training.target.values, training.weights
         if (values < 0).any():

@@ -63,18 +63,18 @@ def model_of(trees: Sequence[Tree], training: Training, settings: Settings) -> M
         fingerprint=fingerprint(training.table, training.target),
         # The thread count is left out because it changes nothing, so the file shouldn't either.
         settings={
-            entry.name: _as_json(getattr(settings, entry.name))
+            entry.name: as_json(getattr(settings, entry.name))
             for entry in fields(settings)
             if entry.name != "n_jobs"
         },
     )
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {str(key): _as_json(entry) for key, entry in value.items()}
+        return {str(key): as_json(entry) for key, entry in value.items()}
     if isinstance(value, np.generic):
         return value.item()
     if hasattr(value, "__len__") and not isinstance(value, str):
-        return [_as_json(entry) for entry in value]
+        return [as_json(entry) for entry in value]
     return value

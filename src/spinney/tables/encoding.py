@@ -12,7 +12,7 @@ from spinney.tables.cells import Cells, cells_of, merges
 from spinney.tables.matching import listing, near_twins
 from spinney.tables.safe_text import nearest
 from spinney.tables.schema import Column, Schema
-from spinney.tables.sources import Source, as_floats, source_of
+from spinney.tables.sources import as_floats, source_of
 from spinney.tables.table import Table, missing_shares
 
 

@@ -1,0 +1,171 @@
+"""What random forests and extra trees share."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, MultiOutputMixin
+
+from spinney.core import drawing
+from spinney.core.arrays import Array, Floats, Ints
+from spinney.estimators import warm_start
+from spinney.estimators.draws import Draws, drawn_rows, draws_of
+from spinney.estimators.methods import ModelMethods
+from spinney.estimators.out_of_bag import check_target, out_of_bag_attributes
+from spinney.estimators.parameters import saved_parameters, with_parameters
+from spinney.estimators.single import Cart
+from spinney.estimators.tasks import Classifier, Regressor
+from spinney.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from spinney.estimators.views import one_tree, paths_to
+from spinney.learn.checking import refusal
+from spinney.learn.fitting import fit
+from spinney.learn.progress import progress_bar
+from spinney.learn.settings import Settings
+from spinney.learn.training import Fitted, Training
+
+
+class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
+    # With routing on, `groups` meant for a splitter must not be an error here.
+    __metadata_request__fit: ClassVar = {"groups": False}
+
+    _tree_class: ClassVar[type[Cart]]
+
+    oob_score: bool | Callable[[Any, Any], float]
+    verbose: int
+    warm_start: bool
+    _views_: dict[str, Any]
+    _draws_: list[Draws]
+
+    def _settings(self) -> Settings:
+        if not (isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score)):
+            raise refusal("oob_score", "True, False or a function", self.oob_score)
+        if not isinstance(self.warm_start, bool | np.bool_):
+            raise refusal("warm_start", "True or False", self.warm_start)
+        if not (isinstance(self.verbose, Integral | np.bool_) and self.verbose >= 0):
+            raise refusal("verbose", "True, False or a whole number from 0", self.verbose)
+        return super()._settings()
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the forest.
+
+        `X` is an array, a list of rows, a sparse matrix, or a pandas, polars or Arrow table, with
+        its text, dates and gaps as they are. A bootstrap draws rows in proportion to
+        `sample_weight`. With `groups` it draws whole groups, so that out-of-bag rows are from
+        groups that the tree never saw.
+        """
+        settings = self._settings()
+        if self.warm_start and self.__sklearn_is_fitted__():
+            return self._add_trees(
+                self._training_on(self._table(X), y, sample_weight, groups), settings
+            )
+        training = self._training(X, y, sample_weight, groups)
+        return self._adopt(self._grow(training, settings), training)
+
+    def _grow(
+        self, training: Training, settings: Settings, earlier: Fitted | None = None
+    ) -> Fitted:
+        if settings.out_of_bag:
+            check_target(training.target)
+        with progress_bar("Growing trees", bool(self.verbose)) as progress:
+            return fit(training, settings, progress, earlier)
+
+    def _add_trees(self, training: Training, settings: Settings) -> Self:
+        model, draws = self.model_, self._draws_
+        # One seed throughout makes the forest the one that a single fit would have grown.
+        settings = replace(settings, seed=model.settings.get("seed", settings.seed))
+        training = warm_start.continued(model, draws, training, settings)
+        if not warm_start.has_work(model, settings, scored=hasattr(self, "oob_score_")):
+            return self
+        return self._adopt(self._grow(training, settings, Fitted(model)), training)._after(
+            draws, len(model.trees)
+        )
+
+    def _after(self, earlier: list[Draws], trees: int) -> Self:
+        self._draws_ = earlier + [{**entry, "first": trees} for entry in self._draws_]
+        return self
+
+    def _adopt(self, fitted: Fitted, training: Training | None = None) -> Self:
+        state: dict[str, Any] = {"_draws_": draws_of(fitted, training)}
+        if self.oob_score and fitted.out_of_bag is not None and training is not None:
+            metric = self.oob_score if callable(self.oob_score) else None
+            state |= out_of_bag_attributes(fitted, training.target, metric)
+        return self._become(with_parameters(fitted.model, vars(self)), state)
+
+    @property
+    def estimator_(self) -> Cart:
+        """An unfitted tree with the parameters of the forest's."""
+        return self._tree_class(**self._tree_parameters())
+
+    def _tree_parameters(self) -> dict[str, Any]:
+        saved = saved_parameters(self._model)
+        saved["splitter"] = "random" if self._learner == "extra-trees" else "best"
+        # Class weights acted through the forest's draws.
+        saved.pop("class_weight", None)
+        return {name: saved[name] for name in self._tree_class._get_param_names() if name in saved}
+
+    @property
+    def estimators_(self) -> tuple[Cart, ...]:
+        """The fitted trees, as read-only views. The forest predicts their mean."""
+        model = self._model
+        if "trees" not in self._views_:
+            parameters, seed = self._tree_parameters(), model.settings.get("seed", 0)
+            self._views_["trees"] = tuple(
+                self._tree_class(
+                    **parameters | {"random_state": drawing.tree_seed(seed, tree)}
+                )._become(one_tree(model, tree), {})
+                for tree in range(len(model.trees))
+            )
+        trees: tuple[Cart, ...] = self._views_["trees"]
+        return trees
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """For each tree the rows that it drew, in rising order and with their repeats."""
+        trees = len(self._model.trees)
+        return drawn_rows(self._draws_, trees)
+
+    def apply(self, X: Any) -> Array:
+        """Rows x trees: the leaf that each row reaches, as numbered in that tree's `tree_`."""
+        return self._model.apply(self._table(X), self._threads).astype(np.intp)
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """A sparse rows x nodes matrix of the nodes visited, and where each tree's nodes start."""
+        from scipy.sparse import hstack
+
+        model, ends = self._model, self.apply(X)
+        paths = [paths_to(model.nodes(tree), leaves) for tree, leaves in enumerate(ends.T)]
+        return hstack(paths, format="csr"), np.cumsum([0, *map(len, model.trees)])
+
+    def __len__(self) -> int:
+        return len(self._model.trees)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Cart]:
+        return iter(self.estimators_)
+
+
+class ForestClassifier(Classifier, Forest):
+    _tree_class = DecisionTreeClassifier
+
+
+class ForestRegressor(Regressor, Forest):
+    _tree_class = DecisionTreeRegressor
+
+    def predict_quantiles(self, X: Any, q: Any) -> Floats:
+        """Rows x len(q): the target's quantiles `q`, each from 0 to 1. Needs `quantiles=True`."""
+        from spinney.model.quantiles import predict_quantiles
+
+        return predict_quantiles(self._model, self._table(X), q, self._threads)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Rows x 2: bounds that hold the target at the rate `coverage`. Needs `quantiles=True`."""
+        from spinney.model.quantiles import predict_interval
+
+        return predict_interval(self._model, self._table(X), coverage, self._threads)

@@ -1,0 +1,187 @@
+"""A tree in the shape of scikit-learn's `tree_`, for the tools that read one."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, wraps
+from typing import Any, NoReturn
+
+import numpy as np
+
+from spinney.core.arrays import Array, Floats, Ints
+from spinney.model.model import Model
+from spinney.model.nodes import Nodes
+from spinney.model.tree import Missing
+from spinney.tables.conforming import conform
+from spinney.tables.table import Table
+
+# scikit-learn's marks for a leaf's children, and for its column and threshold.
+_NO_CHILD = -1
+_UNDEFINED = -2
+
+
+def _frozen(compute: Callable[["TreeView"], Array]) -> "cached_property[Array]":
+    @wraps(compute)
+    def read_only(view: "TreeView") -> Array:
+        array = compute(view).view()
+        array.flags.writeable = False
+        return array
+
+    return cached_property(read_only)
+
+
+class TreeView:
+    """One array for each property of the nodes, which are numbered breadth first."""
+
+    _model: Model
+    _nodes: Nodes
+
+    def __init__(self, model: Model) -> None:
+        vars(self).update(_model=model, _nodes=model.nodes(0))
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"tree_ is a read-only view on the model: {name!r} can't be set.")
+
+    @property
+    def node_count(self) -> int:
+        return len(self._nodes)
+
+    capacity = node_count
+
+    @property
+    def max_depth(self) -> int:
+        return int(self._nodes.depth[-1])
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self._nodes.leaf.sum())
+
+    @property
+    def n_features(self) -> int:
+        return len(self._model.schema)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self._model.outputs)
+
+    @_frozen
+    def n_classes(self) -> Array:
+        return np.array(self._model.outputs.class_counts or (1,) * self.n_outputs, dtype=np.intp)
+
+    @property
+    def max_n_classes(self) -> int:
+        return int(self.n_classes.max())
+
+    def _child(self, side: int) -> Array:
+        starts = self._nodes.children.astype(np.intp)
+        if (np.diff(starts)[~self._nodes.leaf] != 2).any():
+            raise AttributeError(
+                "This tree has a node with other than two children, so they are not left and "
+                "right. Read it with to_dict()."
+            )
+        return np.where(self._nodes.leaf, _NO_CHILD, starts[:-1] + side)
+
+    @_frozen
+    def children_left(self) -> Array:
+        return self._child(0)
+
+    @_frozen
+    def children_right(self) -> Array:
+        return self._child(1)
+
+    @_frozen
+    def feature(self) -> Array:
+        return np.where(self._nodes.leaf, _UNDEFINED, self._nodes.column.astype(np.intp))
+
+    @_frozen
+    def threshold(self) -> Array:
+        """At most this goes left. NaN where a node tests a category."""
+        nodes = self._nodes
+        is_category = np.array([column.kind == "category" for column in self._model.schema.columns])
+        undefined = is_category[nodes.column] & ~nodes.leaf
+        if undefined.any():
+            warnings.warn(
+                "tree_.threshold is NaN where a node tests a category, so tools that read it "
+                "will misread this tree. Use to_dict(), to_text(), to_svg() or shap_values().",
+                stacklevel=4,
+            )
+        return np.select([nodes.leaf, undefined], [_UNDEFINED, np.nan], nodes.number)
+
+    @_frozen
+    def missing_go_to_left(self) -> Array:
+        return ((self._nodes.missing == Missing.FIRST) & ~self._nodes.leaf).astype(np.uint8)
+
+    @_frozen
+    def impurity(self) -> Array:
+        return self._nodes.impurity
+
+    @_frozen
+    def n_node_samples(self) -> Array:
+        return self._nodes.rows.astype(np.intp)
+
+    @_frozen
+    def weighted_n_node_samples(self) -> Array:
+        return self._nodes.weight
+
+    @_frozen
+    def value(self) -> Array:
+        """Nodes x outputs x classes: what the model predicts there, shrinkage included."""
+        return self._by_output(self._nodes.shrunk(self._model.shrinkage))
+
+    def _by_output(self, values: Floats) -> Floats:
+        if self._model.outputs.classes is None:
+            return values[:, :, None]
+        padded = np.zeros((len(values), self.n_outputs, self.max_n_classes))
+        for output, shares in enumerate(self._model.outputs.per_output(values)):
+            padded[:, output, : shares.shape[1]] = shares
+        return padded
+
+    def _table(self, X: Any) -> Table:
+        return conform(X, self._model.schema)
+
+    def predict(self, X: Any) -> Floats:
+        values = self._model.predict(self._table(X))
+        return values if self.n_outputs == 1 else self._by_output(values)
+
+    def apply(self, X: Any) -> Array:
+        return self._model.apply(self._table(X))[:, 0].astype(np.intp)
+
+    def decision_path(self, X: Any) -> Any:
+        return paths_to(self._nodes, self._model.apply(self._table(X))[:, 0])
+
+    def compute_node_depths(self) -> Array:
+        """The root's is 1."""
+        return self._nodes.depth.astype(np.int64) + 1
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        if normalize:
+            return self._model.impurity_importances()
+        nodes = self._nodes
+        gains = np.bincount(nodes.column + 1, nodes.gain, self.n_features + 1)[1:]
+        return nodes.in_target_units(gains / nodes.weight[0])
+
+
+def one_tree(model: Model, tree: int) -> Model:
+    """A tree of a forest as a model of its own."""
+    return replace(model, trees=(model.trees[tree],), learner="cart")
+
+
+def paths_to(nodes: Nodes, ends: Ints) -> Any:
+    """A sparse rows x nodes matrix, with a 1 for each node from the root to the row's end."""
+    from scipy.sparse import csr_array
+    from sklearn import get_config
+
+    starts = np.concatenate([[0], np.cumsum(nodes.depth[ends] + 1, dtype=np.int64)])
+    visited = np.empty(starts[-1], dtype=np.int32)
+    places = starts[1:] - 1
+    while len(ends):
+        visited[places] = ends
+        below_root = ends > 0
+        places, ends = places[below_root] - 1, nodes.parent[ends[below_root]]
+    ones = np.ones(len(visited), dtype=np.intp)
+    paths = csr_array((ones, visited, starts), shape=(len(starts) - 1, len(nodes)))
+    if get_config().get("sparse_interface") == "sparray":
+        return paths
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix(paths)

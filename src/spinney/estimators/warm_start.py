@@ -1,0 +1,74 @@
+"""Adding trees to a fitted forest."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from spinney.estimators.draws import Draws, drawn_alike
+from spinney.learn.checking import checked
+from spinney.learn.forest import bags_for
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training, fingerprint
+from spinney.model.model import Model
+from spinney.tables.matching import listing
+from spinney.tables.target import Outputs, Target
+
+_AFRESH = "Set warm_start=False to start afresh."
+
+
+def continued(model: Model, draws: list[Draws], training: Training, settings: Settings) -> Training:
+    """The rows coded as the earlier trees need them, or an error if they can't join those."""
+    training = replace(training, target=_under(training.target, model.outputs))
+    if settings.n_estimators < len(model.trees):
+        raise ValueError(
+            f"n_estimators={settings.n_estimators} must be larger or equal to "
+            f"len(estimators_)={len(model.trees)} when warm_start==True. {_AFRESH}"
+        )
+    if checked(settings, training).criterion != model.criterion:
+        raise ValueError(f"The forest's criterion is {model.criterion!r}. {_AFRESH}")
+    same_table = fingerprint(training.table, training.target) == model.fingerprint
+    needs_bags = settings.out_of_bag or settings.quantiles or settings.shrinkage == "auto"
+    if needs_bags and not (
+        same_table and drawn_alike(draws, bags_for(training, settings), training)
+    ):
+        raise ValueError(
+            "oob_score, quantiles and shrinkage='auto' need to know which of these rows each "
+            "tree drew, but the earlier trees were grown on other rows, weights, groups or "
+            f"max_samples, or came from a model file. {_AFRESH}"
+        )
+    if isinstance(settings.class_weight, str) and not same_table:
+        warnings.warn(
+            f"class_weight={settings.class_weight!r} balances each warm start's rows apart. For "
+            "the same weights throughout, give a dict.",
+            stacklevel=4,
+        )
+    return training
+
+
+def has_work(model: Model, settings: Settings, scored: bool) -> bool:
+    """Whether there are trees to add, or an out-of-bag score that wasn't asked for before."""
+    if settings.n_estimators > len(model.trees):
+        return True
+    warnings.warn(
+        "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=4
+    )
+    return settings.out_of_bag and not scored
+
+
+def _under(target: Target, outputs: Outputs) -> Target:
+    if len(target.outputs) != len(outputs):
+        raise ValueError(
+            f"y has {len(target.outputs)} outputs, but the forest has {len(outputs)}. {_AFRESH}"
+        )
+    if outputs.classes is None or target.outputs.classes is None:
+        return Target(outputs, target.values)
+    columns = []
+    for given, known, codes in zip(
+        target.outputs.classes, outputs.classes, target.values.T, strict=True
+    ):
+        position = {label: code for code, label in enumerate(known.tolist())}
+        if new := [label for label in given.tolist() if label not in position]:
+            raise ValueError(f"y has classes that the forest lacks: {listing(new)}. {_AFRESH}")
+        columns.append(np.array([position[label] for label in given.tolist()], np.int32)[codes])
+    return Target(outputs, np.column_stack(columns))
