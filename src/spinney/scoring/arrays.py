@@ -34,7 +34,7 @@ def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
         )
     require_outputs(predicted, actual.shape[1], "y_pred")
     weights = as_weights(sample_weight, len(actual))
-    if weights is None or weights.all():
+    if weights is None or weights.min() > 0:
         return Scored(actual, predicted, weights, slice(None), len(actual))
     kept = weights > 0
     return Scored(actual[kept], predicted[kept], weights[kept], kept, len(actual))
@@ -67,10 +67,10 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
 
 
 def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
-    """Weights scaled by a power of two to at most 1, so that their sums can't overflow."""
+    """Weights of extreme size are rescaled, so that their sums and products stay in range."""
     if sample_weight is None:
         return None
-    weights = as_numbers(sample_weight, "sample_weight").astype(np.float64)
+    weights = as_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
     if weights.shape != (rows, 1):
         raise ValueError(
             f"sample_weight has shape {np.shape(sample_weight)}. Give one for each of {rows} rows."
@@ -80,9 +80,10 @@ def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
             f"sample_weight holds {weights.min()} at position {weights.argmin()}. "
             "Weights must be zero or more."
         )
-    if not weights.any():
+    largest = weights.max()
+    if largest == 0:
         raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
-    return np.asarray(np.ldexp(weights[:, 0], -np.frexp(weights.max())[1]))
+    return np.asarray(weights[:, 0] if 1e-9 < largest < 1e9 else weights[:, 0] / largest)
 
 
 def _numeric(array: Array, name: str) -> Array:

@@ -88,7 +88,8 @@ def as_html(card: "Scorecard") -> str:
     parts += [
         f"<p><strong>Warning:</strong> {html.escape(printable(text))}</p>" for text in card.warnings
     ]
-    return f"<div>{''.join(parts)}</div>"
+    # The classes keep a notebook from reading dollar signs in labels as formulas.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def score(value: float | None) -> str:

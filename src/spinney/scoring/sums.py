@@ -9,7 +9,7 @@ import numpy as np
 from spinney.core.arrays import Array, Floats
 
 # Temporaries of this many rows stay in the processor's cache.
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 # Without their low 11 bits, 64-bit integers are exact in float64.
 _LOW_BITS = (1 << 11) - 1
 # Squares that underflowed can't matter to a sum above this.
@@ -36,12 +36,13 @@ def difference(left: Array, right: Any) -> Floats:
 def mean_level(values: Array, weights: Floats | None = None) -> Level:
     """The weighted mean. Measured from one of the values, that of a constant is exact."""
     origin = values[0 if weights is None else weights.argmax()]
-    total = len(values) if weights is None else weights.sum()
+    total = len(values) if weights is None else float(weights.sum())
     shift = 0.0
     for rows in _blocks(len(values)):
         offsets = difference(values[rows], origin)
-        offsets *= 1 / total if weights is None else weights[rows] / total
-        shift += float(offsets.sum())
+        factors = () if weights is None else (weights[rows],)
+        part = _sum_of_products(offsets, *factors) / total
+        shift += part if math.isfinite(part) else _sum_of_products(offsets / total, *factors)
     return Level(origin, shift)
 
 
@@ -52,7 +53,8 @@ def mean(values: Array, weights: Floats | None = None) -> float:
 
 def deviations(values: Array, level: Level) -> Floats:
     result = difference(values, level.origin)
-    result -= level.shift
+    if level.shift:
+        result -= level.shift
     return result
 
 
@@ -63,9 +65,7 @@ def root_mean_square(values: Array, level: Level, weights: Floats | None = None)
     lengths = []
     for rows in _blocks(len(values)):
         part = deviations(values[rows], Level(level.origin[rows], level.shift) if by_row else level)
-        if weights is not None:
-            part *= np.sqrt(weights[rows])
-        lengths.append(_length(part, root_total))
+        lengths.append(_length(part, None if weights is None else weights[rows], root_total))
     return math.hypot(*lengths)
 
 
@@ -119,12 +119,17 @@ def _halves(values: Array) -> tuple[Floats, Any]:
     return high, (values - high).astype(np.float64) if values.itemsize > 8 else 0.0
 
 
-def _length(vector: Floats, divisor: float) -> float:
-    with np.errstate(over="ignore", under="ignore"):
-        squares = float(np.square(vector).sum())
-        if _SAFE_SUM < squares < math.inf:
-            return math.sqrt(squares) / divisor
-        largest = float(np.abs(vector).max())
-        if largest in (0, math.inf):
-            return largest
-        return largest * (math.sqrt(np.square(vector / largest).sum()) / divisor)
+def _sum_of_products(*factors: Floats) -> float:
+    # One pass, and unlike BLAS the same bits for any number of threads.
+    return float(np.einsum(",".join("i" * len(factors)) + "->", *factors))
+
+
+def _length(vector: Floats, weights: Floats | None, divisor: float) -> float:
+    squares = _sum_of_products(vector, vector, *(() if weights is None else (weights,)))
+    if _SAFE_SUM < squares < math.inf:
+        return math.sqrt(squares) / divisor
+    vector = vector if weights is None else vector * np.sqrt(weights)
+    largest = float(np.abs(vector).max())
+    if largest in (0, math.inf):
+        return largest
+    return largest * (math.sqrt(np.square(vector / largest).sum()) / divisor)

@@ -69,8 +69,7 @@ def row_ids(table: Table, times: Times | None = None) -> Iterator[str]:
     names = [
         column.name
         for index, column in enumerate(table.schema.columns)
-        if _counts_rows(table, index)
-        and not (times is not None and np.array_equal(table.column(index), times.values))
+        if _counts_rows(table, index) and not _tells_time(table.column(index), times)
     ]
     if names:
         yield (
@@ -158,6 +157,14 @@ def _counts_rows(table: Table, index: int) -> bool:
         return False
     steps = np.diff(np.sort(table.column(index)))
     return bool((steps >= 1 if text else steps == 1).all())
+
+
+def _tells_time(cells: Floats, times: Times | None) -> bool:
+    """Whether the column is the time itself, or counts it."""
+    if times is None or len(times.values) != len(cells):
+        return False
+    ordered = times.values[np.argsort(cells)]
+    return bool((ordered[1:] > ordered[:-1]).all())
 
 
 def _row_hashes(table: Table, truth: Truth) -> Array:
