@@ -12,6 +12,7 @@ from spinney.core.arrays import Array, Floats, Ints
 from spinney.core.threads import map_in_order
 from spinney.core.walker import Walker
 from spinney.model.nodes import Nodes
+from spinney.model.spread import Spread
 from spinney.model.tree import Tree
 from spinney.model.walking import add_values, end_nodes
 from spinney.tables.schema import Schema
@@ -40,6 +41,8 @@ class Model:
     baseline: Floats
     fingerprint: str
     shrinkage: float = 0.0
+    # Quantile forests only.
+    spread: Spread | None = None
     # What made it, as JSON: the learner's settings, and how its table was read.
     settings: Mapping[str, Any] = field(default_factory=dict)
     origin: Mapping[str, Any] = field(default_factory=dict)

@@ -43,7 +43,8 @@ def class_records(rows: Array, weight: Floats, shares: Floats) -> Records:
     )
 
 
-def _shortcuts(records: Records) -> Floats:
+def leaf_numbers(records: Records) -> Floats:
+    """What a leaf with each record repeats in its step: see core/steps.h."""
     if records.class_starts is None or records.class_ids is None:
         return records.values[:, 0]
     first = records.class_starts[:-1]
@@ -68,7 +69,7 @@ def pack(tests: Tests, records: Records) -> Tree:
     steps["link"] = first_child - np.arange(size)
     steps["link"][leaf] = ~record
     steps["number"] = tests.number
-    steps["number"][leaf] = _shortcuts(records)[record]
+    steps["number"][leaf] = leaf_numbers(records)[record]
     routes = tests.missing[~leaf]
     plain = bool((tests.test <= Test.THRESHOLD).all() and (routes <= Missing.FIRST).all())
     return Tree(steps, records, plain=plain, blends=bool((routes == Missing.SHARED).any()))
