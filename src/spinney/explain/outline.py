@@ -1,0 +1,198 @@
+"""One tree of a model in reading order, with all that the text and the pictures say of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from spinney.core.arrays import Array, Bools, Floats
+from spinney.core.passes import sum_upward
+from spinney.explain.branches import branch_conditions
+from spinney.explain.conditions import Condition, both
+from spinney.explain.wording import amount, counted, digits_to_tell_apart, percent, quoted
+from spinney.model.model import Model
+from spinney.model.tree import Missing
+from spinney.tables.schema import Column
+
+_LEARNERS = {
+    "cart": "CART tree",
+    "id3": "ID3 tree",
+    "c45": "C4.5 tree",
+    "forest": "Random forest",
+    "extra-trees": "Extra trees",
+}
+_MOST_TARGETS_NAMED = 4
+_MISSING_NOTES = {
+    Missing.SHARED: "A missing value goes down every branch, by its share of the training rows.",
+    Missing.STOP: "A missing value that no branch takes gets the outcome of the node it stops at.",
+}
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The way into a node. `given` is what the ancestors already asked of the same column."""
+
+    column: Column
+    condition: Condition
+    given: Condition | None
+
+
+@dataclass(frozen=True)
+class Visit:
+    node: int
+    depth: int
+    # None at the root.
+    branch: Branch | None
+    # All the tests from the root, merged by column number.
+    path: Mapping[int, Condition]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a node predicts for one output. `share` and `position` are the predicted class's."""
+
+    text: str
+    share: float | None = None
+    position: int = 0
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
+
+
+class Outline:
+    def __init__(self, model: Model, tree: int = 0, max_depth: int | None = None) -> None:
+        count = len(model.trees)
+        if not _is_count(tree) or tree >= count:
+            choice = "0" if count == 1 else f"a number from 0 to {count - 1}"
+            raise ValueError(
+                f"tree is {tree!r}, but the model has {counted(count, 'tree')}. Give {choice}."
+            )
+        if max_depth is not None and not _is_count(max_depth):
+            raise ValueError(f"max_depth is {max_depth!r}. Give a whole number from 0, or None.")
+        self.model, self.tree = model, int(tree)
+        self.nodes = model.nodes(self.tree)
+        self.full_depth = int(self.nodes.depth[-1])
+        self.depth = self.full_depth if max_depth is None else min(int(max_depth), self.full_depth)
+        # Nodes lie breadth first, so those shown are the first `size`.
+        self.size = int(np.searchsorted(self.nodes.depth, self.depth, side="right"))
+        self.value: Floats = self.nodes.shrunk(model.shrinkage)[: self.size]
+
+    @cached_property
+    def ends(self) -> Bools:
+        """The leaves, and the nodes at which the depth limit cuts the tree."""
+        return np.asarray(self.nodes.leaf | (self.nodes.depth == self.depth))[: self.size]
+
+    def column(self, node: int) -> Column:
+        return self.model.schema.columns[int(self.nodes.column[node])]
+
+    def visits(self) -> Iterator[Visit]:
+        """Depth first, from the root."""
+        stack = [Visit(0, 0, None, {})]
+        while stack:
+            visit = stack.pop()
+            yield visit
+            if not self.ends[visit.node]:
+                stack.extend(reversed(self.children(visit)))
+
+    def children(self, visit: Visit) -> list[Visit]:
+        index, column = int(self.nodes.column[visit.node]), self.column(visit.node)
+        given = visit.path.get(index)
+        conditions = branch_conditions(self.nodes, visit.node, column)
+        visits = []
+        for child, own in zip(self.nodes.children_of(visit.node), conditions, strict=True):
+            merged = both(given, own)
+            possible = merged.takes_values or merged.missing
+            # A number's branch keeps its own one bound; a list of categories is narrowed.
+            if not possible:
+                branch = Branch(column, own, None)
+            elif column.kind == "category":
+                branch = Branch(column, merged, given)
+            else:
+                branch = Branch(column, replace(own, missing=merged.missing), None)
+            visits.append(Visit(child, visit.depth + 1, branch, {**visit.path, index: merged}))
+        return visits
+
+    @cached_property
+    def _leaves_below(self) -> Floats:
+        counts = self.nodes.leaf.astype(np.float64)
+        sum_upward(self.nodes.children, counts)
+        return counts
+
+    def hidden(self, node: int) -> str:
+        """What the depth limit hides below the node, or ""."""
+        if self.nodes.leaf[node] or not self.ends[node]:
+            return ""
+        return f"{counted(int(self._leaves_below[node]), 'leaf', 'leaves')} below"
+
+    @cached_property
+    def _weighted(self) -> bool:
+        return not np.allclose(self.nodes.weight, self.nodes.rows, rtol=1e-9, atol=0)
+
+    def rows(self, node: int) -> str:
+        if self.nodes.weight[node] == 0:
+            return "no rows"
+        rows = counted(int(self.nodes.rows[node]), "row")
+        return f"{rows}, weight {amount(self.nodes.weight[node])}" if self._weighted else rows
+
+    @cached_property
+    def digits(self) -> list[int]:
+        """For each output of a regression, the significant digits to print."""
+        return [digits_to_tell_apart(values) for values in self.value.T]
+
+    @cached_property
+    def _classes(self) -> list[tuple[list[str], Floats, Array]]:
+        outputs = self.model.outputs
+        return [
+            ([quoted(label) for label in labels], shares, self.model.winners(shares))
+            for labels, shares in zip(
+                outputs.classes or (), outputs.per_output(self.value), strict=True
+            )
+        ]
+
+    def outcomes(self, node: int) -> list[Outcome]:
+        """One for each output, named if there are several."""
+        outputs = self.model.outputs
+        names = [f"{quoted(name)} = " if len(outputs) > 1 else "" for name in outputs.names]
+        if outputs.classes is None:
+            triples = zip(names, self.value[node].tolist(), self.digits, strict=True)
+            return [Outcome(name + amount(value, digits)) for name, value, digits in triples]
+        return [
+            Outcome(name + labels[won[node]], float(shares[node, won[node]]), int(won[node]))
+            for name, (labels, shares, won) in zip(names, self._classes, strict=True)
+        ]
+
+    def outcome_texts(self, node: int) -> list[str]:
+        """Each output's prediction, a class with its share unless the node is empty."""
+        bare = self.nodes.weight[node] == 0
+        return [
+            one.text if one.share is None or bare else f"{one.text} {percent(one.share)}"
+            for one in self.outcomes(node)
+        ]
+
+    @property
+    def heading(self) -> str:
+        model, names = self.model, self.model.outputs.names
+        many = len(names) > _MOST_TARGETS_NAMED
+        targets = f"{len(names)} outputs" if many else ", ".join(map(quoted, names))
+        subject = f"{_LEARNERS[model.learner]} for {targets}"
+        if model.is_forest:
+            return f"{subject}: tree {self.tree} of {len(model.trees)}, not the whole model"
+        leaves = counted(int(self.nodes.leaf.sum()), "leaf", "leaves")
+        return f"{subject}: {leaves}, depth {self.full_depth}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know that no single node says."""
+        routes = self.nodes.missing[: self.size][~self.ends]
+        notes = [note for route, note in _MISSING_NOTES.items() if (routes == route).any()]
+        if (self.nodes.weight[: self.size] == 0).any():
+            notes.append("A leaf with no rows takes the outcome of its parent.")
+        if self.model.shrinkage:
+            strength = amount(self.model.shrinkage)
+            notes.append(f"Outcomes are shrunk towards the root's, with strength {strength}.")
+        if self.depth < self.full_depth:
+            notes.append(f"Shown to depth {self.depth} of {self.full_depth}.")
+        return notes

@@ -1,0 +1,1 @@
+"""A tree drawn as SVG or DOT."""

@@ -1,0 +1,106 @@
+"""A tree as indented text, and as a list of rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spinney.explain.conditions import sentence
+from spinney.explain.outline import Outline, Visit
+from spinney.explain.wording import amount, percent, quoted
+
+# Deeper lines give their depth as a number, or a long chain's text would grow with its square.
+_DEEPEST_INDENT = 30
+
+
+def tree_text(outline: Outline) -> str:
+    lines = [_line(outline, visit) for visit in outline.visits()]
+    return "\n".join([outline.heading, *outline.notes, "", *lines]) + "\n"
+
+
+def _line(outline: Outline, visit: Visit) -> str:
+    node, branch = visit.node, visit.branch
+    indent = "|   " * min(visit.depth, _DEEPEST_INDENT)
+    if visit.depth > _DEEPEST_INDENT:
+        indent += f"[depth {visit.depth}] "
+    test = sentence(branch.column, branch.condition, branch.given) if branch else "all rows"
+    mark = " ->" if outline.nodes.leaf[node] else ":"
+    size = "; ".join(filter(None, [outline.rows(node), outline.hidden(node)]))
+    return f"{indent}{test}{mark} {', '.join(outline.outcome_texts(node))} ({size})"
+
+
+class _Rule(NamedTuple):
+    """Rules are sorted by their first three fields, from the largest."""
+
+    has_rows: bool
+    rate: float
+    weight: float
+    lines: list[str]
+
+
+def rules_text(outline: Outline) -> str:
+    rules = [
+        _rule(outline, visit)
+        for visit in outline.visits()
+        if outline.ends[visit.node]
+        and all(test.takes_values or test.missing for test in visit.path.values())
+    ]
+    rules.sort(key=lambda rule: rule[:3], reverse=True)
+    lines = [outline.heading, _order_note(outline), *outline.notes]
+    for number, rule in enumerate(rules, start=1):
+        lines += ["", f"Rule {number}: {rule.lines[0]}", *rule.lines[1:]]
+    return "\n".join(lines) + "\n"
+
+
+def _rarer_of_two(outline: Outline) -> int | None:
+    """With two classes every rule gives the rate of one, so that the list ranks the rows."""
+    if outline.model.outputs.class_counts[:1] != (2,):
+        return None
+    return int(outline.model.baseline[1] <= outline.model.baseline[0])
+
+
+def _order_note(outline: Outline) -> str:
+    outputs = outline.model.outputs
+    target = quoted(outputs.names[0])
+    if outputs.classes is None:
+        overall = amount(outline.value[0, 0], outline.digits[0])
+        return f"Highest {target} first. Over all rows it is {overall}."
+    lift = "Lift is a rule's rate over that of all rows"
+    rarer = _rarer_of_two(outline)
+    if rarer is None:
+        return f"Highest rate of the predicted {target} first. {lift}."
+    label = quoted(outputs.classes[0][rarer])
+    return f"Highest rate of {target} = {label} first. {lift}, {percent(outline.value[0, rarer])}."
+
+
+def _rate(outline: Outline, node: int) -> tuple[float, str]:
+    """The first output's figure by which rules are sorted, and its description."""
+    classes = outline.model.outputs.classes
+    if classes is None:
+        value = float(outline.value[node, 0])
+        gap = value - float(outline.value[0, 0])
+        return value, f"{amount(abs(gap))} {'below' if gap < 0 else 'above'} that of all rows"
+    rarer = _rarer_of_two(outline)
+    position = outline.outcomes(node)[0].position if rarer is None else rarer
+    rate, overall = outline.value[[node, 0], position].tolist()
+    lift = f"{rate / overall:,.2f}" if overall > 0 else "undefined"
+    # Rates that differ by rounding alone are tied, so that the larger rule comes first.
+    return float(np.round(rate, 12)), f"{percent(rate)} {quoted(classes[0][position])}, lift {lift}"
+
+
+def _rule(outline: Outline, visit: Visit) -> _Rule:
+    node, columns = visit.node, outline.model.schema.columns
+    weight = float(outline.nodes.weight[node])
+    rate, figures = _rate(outline, node)
+    summary = [outline.rows(node), figures if weight else "", outline.hidden(node)]
+    tests = [sentence(columns[index], condition) for index, condition in visit.path.items()]
+    first, *others = tests or ["any row"]
+    outcomes = [outcome.text for outcome in outline.outcomes(node)]
+    names = outline.model.outputs.names
+    target = f"{quoted(names[0])} = " if len(names) == 1 else ""
+    lines = [
+        ", ".join(filter(None, summary)),
+        f"  if   {first}",
+        *(f"  and  {test}" for test in others),
+        f"  then {target}{', '.join(outcomes)}",
+    ]
+    return _Rule(weight > 0, rate, weight, lines)

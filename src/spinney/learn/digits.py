@@ -1,0 +1,39 @@
+"""How briefly each threshold of a single tree can be printed, and still part the same rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spinney.core import rounding
+from spinney.core.arrays import Floats
+from spinney.model.tree import Tree
+from spinney.tables.schema import Schema
+from spinney.tables.table import Table
+
+_BLOCK_CELLS = 2**17
+
+
+def with_digits(tree: Tree, low: Floats, high: Floats, schema: Schema) -> Tree:
+    """`low` and `high` are each node's training values next below and above its threshold."""
+    times = np.array([column.kind in ("date", "duration") for column in schema.columns], np.uint8)
+    return replace(tree, digits=rounding.shortest_codes(tree.steps, low, high, times))
+
+
+def with_digits_from_rows(tree: Tree, table: Table, weights: Floats | None) -> Tree:
+    """For ID3 and C4.5, whose growers don't keep those values: the rows are walked again."""
+    assert tree.subset_starts is None
+    assert not tree.orders
+    low, high = np.full(len(tree), -np.inf), np.full(len(tree), np.inf)
+    size = max(1, _BLOCK_CELLS // len(table.schema))
+    for first in range(0, len(table), size):
+        block = table.values[first : first + size]
+        rows = block.toarray() if table.sparse else block
+        if weights is not None:
+            rows = rows[weights[first : first + size] > 0]
+        rounding.narrow_gaps(tree, np.ascontiguousarray(rows, dtype=np.float64), low, high)
+    # A side that no row takes would let the printed threshold stray without limit.
+    thresholds = tree.steps["number"]
+    low = np.where(low == -np.inf, thresholds, low)
+    with np.errstate(over="ignore"):
+        high = np.where(high == np.inf, np.nextafter(thresholds, np.inf), high)
+    return with_digits(tree, low, high, table.schema)
