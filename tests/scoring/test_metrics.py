@@ -146,6 +146,8 @@ def test_sums_of_squares_add_up_with_the_cross_term():
         ([1, np.nan], [1, 2], None, "y_true holds nan at position 1"),
         ([1, 2], [1, None], None, "y_pred"),
         ([1, 2], [np.inf, 2], None, "y_pred holds inf"),
+        ([np.inf, 2], [np.inf, 2], None, "y_true holds inf"),
+        ([1, 2, 3], [1, 2, np.nan], [1, 1, 0], "y_pred holds nan at position 2"),
         (["1", "2"], [1, 2], None, "holds '1'"),
         ([], [], None, "at least one row"),
         (Y, P, [1, 1, -1, 1], "-1.0 at position 2"),
@@ -163,6 +165,8 @@ def test_bad_input(metric, actual, predicted, weights, message):
     [
         ({}, "exactly one"),
         ({"y_train": Y, "baseline": 1}, "exactly one"),
+        ({"y_train": [1, np.inf]}, "y_train holds inf at position 1"),
+        ({"baseline": np.nan}, "baseline holds nan"),
         ({"baseline": [1, 2]}, "baseline has shape"),
         ({"baseline": 1, "multioutput": "sum"}, "multioutput is 'sum'"),
     ],

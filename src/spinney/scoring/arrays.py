@@ -24,9 +24,19 @@ class Scored:
     def outputs(self) -> list[tuple[Array, Array]]:
         return list(zip(self.actual.T, self.predicted.T, strict=True))
 
+    def finite(self) -> "Scored":
+        require_finite(self.actual, "y_true")
+        require_finite(self.predicted, "y_pred")
+        return self
+
 
 def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Scored:
-    actual, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+    return paired(y_true, y_pred, sample_weight).finite()
+
+
+def paired(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Scored:
+    """As `scored`, but NaN and infinity may remain, which saves a pass over the rows."""
+    actual, predicted = as_matrix(y_true, "y_true"), as_matrix(y_pred, "y_pred")
     if len(actual) != len(predicted):
         raise ValueError(
             f"y_true has {len(actual)} rows but y_pred has {len(predicted)}. "
@@ -34,8 +44,10 @@ def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
         )
     require_outputs(predicted, actual.shape[1], "y_pred")
     weights = as_weights(sample_weight, len(actual))
+    whole = Scored(actual, predicted, weights, slice(None), len(actual))
     if weights is None or weights.min() > 0:
-        return Scored(actual, predicted, weights, slice(None), len(actual))
+        return whole
+    whole.finite()
     kept = weights > 0
     return Scored(actual[kept], predicted[kept], weights[kept], kept, len(actual))
 
@@ -49,14 +61,21 @@ def require_outputs(values: Array, outputs: int, name: str) -> None:
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
-    """Finite numbers as rows x outputs."""
+    return require_finite(as_matrix(values, name), name)
+
+
+def as_matrix(values: ArrayLike, name: str) -> Array:
+    """Numbers as rows x outputs."""
     array = _numeric(np.asarray(values), name)
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(
             f"{name} has shape {array.shape}. Give at least one row, "
             "as a sequence of numbers or as rows x outputs."
         )
-    array = array.reshape(len(array), -1)
+    return array.reshape(len(array), -1)
+
+
+def require_finite(array: Array, name: str) -> Array:
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         row, output = np.argwhere(~np.isfinite(array))[0]
         raise ValueError(

@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from spinney.core.arrays import Array, Floats
 from spinney.scoring import sums
-from spinney.scoring.arrays import Scored, as_numbers, require_outputs, scored
+from spinney.scoring.arrays import (
+    Scored,
+    as_matrix,
+    as_numbers,
+    paired,
+    require_finite,
+    require_outputs,
+    scored,
+)
 from spinney.scoring.sums import Level
 
 Summary = Literal["uniform_average", "variance_weighted"]
@@ -58,7 +66,7 @@ def r2_score(
     and `"raw_values"` gives each one's score. A constant target gives NaN (no error) or minus
     infinity, with a warning.
     """
-    pair = scored(y_true, y_pred, sample_weight)
+    pair = paired(y_true, y_pred, sample_weight)
     return _r2(pair, pair.actual, partial(sums.mean_level, weights=pair.weights), multioutput)
 
 
@@ -102,10 +110,10 @@ def r2_oos(
             "Give exactly one of y_train (the training targets) and baseline (their mean, "
             "or any forecast to beat). To score against the rows' own mean, use r2_score."
         )
-    pair = scored(y_true, y_pred, sample_weight)
+    pair = paired(y_true, y_pred, sample_weight)
     if baseline is not None:
         return _r2(pair, _baseline_by_row(baseline, pair), Level, multioutput)
-    train = as_numbers(np.asarray(y_train), "y_train")
+    train = as_matrix(np.asarray(y_train), "y_train")
     require_outputs(train, pair.actual.shape[1], "y_train")
     return _r2(pair, train, sums.mean_level, multioutput)
 
@@ -183,8 +191,10 @@ def _r2(
                 for actual, column in zip(pair.actual.T, source.T, strict=True)
             ]
         )
-        if not np.isfinite([errors, spreads]).all() and np.abs(pair.actual).max() > 1e280:
-            # Differences of the very largest floats overflow, and R2 has no unit.
+        if not np.isfinite([errors, spreads]).all():
+            pair.finite()
+            require_finite(source, "y_train")
+            # All is finite, so differences of the very largest floats overflowed. R2 has no unit.
             smaller = replace(pair, actual=pair.actual / 8, predicted=pair.predicted / 8)
             return _r2(smaller, source / 8, level_of, multioutput)
         if multioutput == "variance_weighted":
