@@ -78,12 +78,8 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         training = warm_start.continued(model, draws, training, settings)
         if not warm_start.has_work(model, settings, scored=hasattr(self, "oob_score_")):
             return self
-        return self._adopt(self._grow(training, settings, Fitted(model)), training)._after(
-            draws, len(model.trees)
-        )
-
-    def _after(self, earlier: list[Draws], trees: int) -> Self:
-        self._draws_ = earlier + [{**entry, "first": trees} for entry in self._draws_]
+        self._adopt(self._grow(training, settings, Fitted(model)), training)
+        self._draws_ = draws + [{**entry, "first": len(model.trees)} for entry in self._draws_]
         return self
 
     def _adopt(self, fitted: Fitted, training: Training | None = None) -> Self:

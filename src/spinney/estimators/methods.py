@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from spinney.core.arrays import Floats
 from spinney.estimators.base import Estimator
+from spinney.estimators.parameters import seed_of
 
 if TYPE_CHECKING:
     import onnx
@@ -56,15 +57,14 @@ class ModelMethods(Estimator):
         Returns a polars frame of `column`, `importance`, and its 95% interval from `low` to
         `high`, the largest first.
         """
-        from spinney.estimators.parameters import seed_of
         from spinney.explain.importance import permutation_importance
-        from spinney.tables.target import encode_target, encode_weights
+        from spinney.learn.assess import NewRows
 
-        model, table = self._model, self._table(X)
-        target = encode_target(y, len(table), classify=model.outputs.classes is not None)
-        weights = encode_weights(sample_weight, len(table))
-        seed = seed_of(random_state)
-        return permutation_importance(model, table, target, weights, seed, self._threads)
+        model, seed = self._model, seed_of(random_state)
+        new = NewRows.of(model, X, y, sample_weight)
+        return permutation_importance(
+            model, new.table, new.target, new.weights, seed, self._threads
+        )
 
     def shap_values(self, X: Any) -> Floats:
         """Exact SHAP values, as rows x columns, with a last axis for classes or outputs.
