@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from spinney._version import VERSION
 from spinney.cli import output
+from spinney.tables.safe_text import nearest
 
 MISTAKE = 2
 # What a shell reports for a process ended by SIGINT or SIGPIPE.
@@ -54,6 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> None:
     from cyclopts import App, CycloptsError, Parameter
 
+    # The parser would import every command in order to suggest one.
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in _COMMANDS:
+        hint = nearest(arguments[0], _COMMANDS) or f" The commands are {', '.join(_COMMANDS)}."
+        raise ValueError(f"There is no command {arguments[0]!r}.{hint}")
     app = App(
         name="spinney",
         help=_ABOUT,

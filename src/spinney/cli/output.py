@@ -2,14 +2,16 @@
 
 import json
 import sys
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from spinney.tables.safe_text import printable
 
 _LONGEST_CELL = 40
+_WIDTH = 88
 
 
 def say(*lines: str) -> None:
@@ -51,6 +53,10 @@ def shortened(text: str, longest: int = _LONGEST_CELL) -> str:
     return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
+def wrapped(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
     """Indented lines of a table. `sides` has "<" or ">" for each column."""
     from rich.cells import cell_len
@@ -81,15 +87,8 @@ def warnings_as_notes() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total), which draws a bar if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+def progress(label: str) -> AbstractContextManager[Callable[[int, int], None] | None]:
+    """Yields a function of (done, total) that draws a bar, or None if not on a terminal."""
+    from spinney.learn.progress import progress_bar
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    return progress_bar(label, sys.stderr.isatty())

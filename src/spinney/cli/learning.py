@@ -1,0 +1,46 @@
+"""Fitting and scoring, with a progress bar."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+from spinney.cli import output
+from spinney.learn.assess import assess
+from spinney.learn.fitting import fit
+from spinney.learn.settings import Settings
+from spinney.learn.training import Fitted, Progress, Training
+from spinney.scoring.designs import Design
+from spinney.scoring.scorecard import Scorecard
+
+# `learn.fitting.fit`, or its like on a cluster.
+Fitter = Callable[[Training, Settings, Progress | None], Fitted]
+
+
+def fit_all_rows(training: Training, settings: Settings, fitter: Fitter = fit) -> Fitted:
+    with output.progress("Fitting") as advance:
+        fitted = fitter(_drawable(training, settings), settings, advance)
+        if advance is not None:
+            advance(len(fitted.model.trees), len(fitted.model.trees))
+    return fitted
+
+
+def cross_validate(
+    training: Training, settings: Settings, design: Design, fitted: Fitted | None = None
+) -> Scorecard:
+    training = _drawable(training, settings)
+    if design.out_of_bag:
+        return assess(training, settings, design, fitted=fitted)
+    done = count(1)
+    with output.progress(f"Scoring {settings.learner}") as advance:
+
+        def on_fold(*_: object) -> None:
+            if advance is not None:
+                advance(next(done), len(design.folds))
+
+        return assess(training, settings, design, on_fold=on_fold)
+
+
+def _drawable(training: Training, settings: Settings) -> Training:
+    """A forest that takes every row draws no groups. They still shape its folds."""
+    takes_all = settings.is_forest and not settings.bootstrap
+    return replace(training, groups=None) if takes_all else training

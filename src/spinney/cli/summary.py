@@ -1,0 +1,112 @@
+"""Saying what was read and decided."""
+
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from spinney.cli import output
+from spinney.cli.dataset import GUESSED, Dataset
+from spinney.cli.output import counted, shortened
+from spinney.cli.paths import STANDARD_INPUT
+from spinney.tables.matching import listing
+from spinney.tables.schema import Column, Schema
+from spinney.tables.target import Outputs
+
+_MOST_COLUMNS_LISTED = 200
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    path: str
+    dialect: str
+    # Rows as read, and how many of them had no target.
+    rows: int
+    dropped_rows: int
+    schema: Schema
+    outputs: Outputs
+    left_out: dict[str, str]
+
+    @classmethod
+    def of(cls, path: str, dataset: Dataset) -> "Summary":
+        reading, training = dataset.reading, dataset.training
+        return cls(
+            path,
+            reading.dialect,
+            reading.frame.height,
+            dataset.dropped_rows,
+            training.table.schema,
+            training.target.outputs,
+            dataset.left_out,
+        )
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.outputs.classes is None else "classification"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "target": self.outputs.names[0],
+            "task": self.task,
+            "dialect": self.dialect,
+            "rows": self.rows,
+            "dropped_rows": self.dropped_rows,
+            "columns": {column.name: column.kind for column in self.schema.columns},
+            "left_out": self.left_out,
+        }
+
+    def show(self, *, json: bool = False, each_column: bool = True) -> None:
+        """Beside JSON, only what the user might want to undo is said, as notes."""
+        if json:
+            for line in self._omissions():
+                output.note(line)
+            return
+        source = "standard input" if self.path == STANDARD_INPUT else self.path
+        width = len(self.schema) + len(self.left_out) + 1
+        size = f"{counted(self.rows, 'row')}, {counted(width, 'column')}"
+        output.say(f"Read {source}: {size} ({self.dialect})")
+        if each_column:
+            output.say("", *self._columns(), "")
+        output.say(self._task(), *self._omissions(), "")
+        sys.stdout.flush()
+
+    def _columns(self) -> list[str]:
+        columns = self.schema.columns
+        rows = [["Column", "Type", "Missing", "Values"], *map(_row, columns[:_MOST_COLUMNS_LISTED])]
+        lines = output.aligned(rows, "<<><")
+        if rest := Counter(column.kind for column in columns[_MOST_COLUMNS_LISTED:]):
+            kinds = ", ".join(f"{count:,} {kind}" for kind, count in rest.items())
+            lines.append(f"  and {rest.total():,} more ({kinds}); --json lists them all")
+        return lines
+
+    def _task(self) -> str:
+        target = shortened(self.outputs.names[0])
+        if self.outputs.classes is None:
+            return f"Task: regression, predicting {target}"
+        labels = self.outputs.classes[0].tolist()
+        classes = counted(len(labels), "class", "classes")
+        return f"Task: classification, predicting {target} ({classes}: {_examples(labels)})"
+
+    def _omissions(self) -> list[str]:
+        lines = []
+        if self.dropped_rows:
+            lines.append(f"Dropped {counted(self.dropped_rows, 'row')} with a missing target.")
+        for reason in dict.fromkeys(self.left_out.values()):
+            names = [name for name, why in self.left_out.items() if why == reason]
+            remedy = " To keep a column, name it with --use." * (reason in GUESSED)
+            lines.append(f"Left out {listing(names, _MOST_COLUMNS_LISTED)} ({reason}).{remedy}")
+        return lines
+
+
+def _row(column: Column) -> list[str]:
+    share = column.missing_share
+    missing = "" if share == 0 else "<0.1%" if share < 0.0005 else f"{share:.1%}"
+    count = len(column.categories)
+    values = f"{count:,}: {_examples(list(column.categories))}" if count else ""
+    return [shortened(column.name), column.kind, missing, values]
+
+
+def _examples(labels: list[Any]) -> str:
+    shown = [shortened(str(label), 16) for label in labels[:_EXAMPLES]]
+    return ", ".join(shown + ["..."] * (len(labels) > _EXAMPLES))
