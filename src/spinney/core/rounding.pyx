@@ -1,12 +1,12 @@
-"""Short stand-ins for thresholds, each kept as one byte.
+"""The fewest digits to which a threshold can be rounded and still part the same rows.
 
-The byte's low bits give a precision: significant digits for a number, or for a date or duration
-one of day, hour, minute, second, millisecond and microsecond, counted from 1. The threshold is
-rounded down to it, or up if the top bit is set. 0 leaves the threshold as it is.
+For a number they are significant digits, and none at all leaves 0. For a date or duration they
+count its parts: day, hour, minute, second, millisecond, microsecond. Any more leave it unrounded.
 """
 
 import numpy as np
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, floor, ilogb, isfinite
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdio cimport snprintf
@@ -17,8 +17,7 @@ from spinney.core.routing cimport SHARED, TreeView, child_for, known_branches, t
 from spinney.core.steps cimport COLUMN_SHIFT, TEST_THRESHOLD, Step, address
 
 cdef enum:
-    UP = 128
-    ZERO = 127  # a precision so coarse that only 0 is left
+    UNROUNDED = 17
     MOST_DIGITS = 15  # every decimal this short survives float64
     TIME_UNITS = 6
     EXACT_POWERS = 22  # float64 holds the powers of ten up to this one exactly
@@ -40,92 +39,77 @@ cdef inline int magnitude(double value) noexcept nogil:
     return power + (fabs(value) >= ten_to(power + 1))
 
 
-cdef inline double to_power(double value, int power, bint up) noexcept nogil:
-    """A multiple of 10**power next to `value`: the very float that its decimal form reads as."""
+cdef inline double nearest_whole(double value) noexcept nogil:
+    """Halves go down, since a threshold may equal the value below it but not the one above.
+
+    So does a little more than a half, which is what a midpoint such as 0.35 can come to.
+    """
+    cdef double whole = floor(value)
+    return whole + (value - whole > 0.5 + 4 * DBL_EPSILON * fabs(value))
+
+
+cdef inline double to_power(double value, int power) noexcept nogil:
+    """The nearest multiple of 10**power: the very float that its decimal form reads as."""
     cdef char[40] text
     if 0 <= power <= EXACT_POWERS:
-        return (floor(value / ten_to(power)) + up) * ten_to(power)
+        return nearest_whole(value / ten_to(power)) * ten_to(power)
     if -EXACT_POWERS <= power < 0:
-        return (floor(value * ten_to(-power)) + up) / ten_to(-power)
+        return nearest_whole(value * ten_to(-power)) / ten_to(-power)
     if power < LEAST_POWER:
         return value
-    snprintf(text, sizeof(text), "%.0fe%d", floor(value / ten_to(power)) + up, power)
+    snprintf(text, sizeof(text), "%.0fe%d", nearest_whole(value / ten_to(power)), power)
     return strtod(text, NULL)
 
 
-cdef inline double to_time_unit(double value, int unit, bint up) noexcept nogil:
+cdef inline double to_time_unit(double value, int unit) noexcept nogil:
     cdef double step = TIME_STEPS[unit - 1], seconds = floor(value)
     if unit <= 4:
-        return (floor(value / step) + up) * step
+        return nearest_whole(value / step) * step
     # Whole seconds and the rest apart, as tables read their dates.
-    return seconds + (floor((value - seconds) * step) + up) / step
+    return seconds + nearest_whole((value - seconds) * step) / step
 
 
-cdef inline double to_precision(double value, int precision, bint up, bint time) noexcept nogil:
-    if time:
-        return to_time_unit(value, precision, up)
-    return to_power(value, magnitude(value) + 1 - precision, up)
-
-
-cdef inline int fitting_code(
-    double low, double value, double high, int precision, bint time
-) noexcept nogil:
-    """The code of the nearer rounding that lies in [low, high), or 0 if neither does."""
-    cdef double down = to_precision(value, precision, False, time)
-    cdef double up = to_precision(value, precision, True, time)
-    if low <= down < high and not (low <= up < high and up - value < value - down):
-        return precision
-    return precision | UP if low <= up < high else 0
-
-
-cdef inline int shortest_code(double low, double value, double high, bint time) noexcept nogil:
-    cdef int precision = 1, code = 0, coarser, most = TIME_UNITS if time else MOST_DIGITS
+cdef inline int fewest(double low, double value, double high, bint time) noexcept nogil:
+    cdef int digits, first
     if not (isfinite(value) and low <= value < high):
+        return UNROUNDED
+    if time:
+        for digits in range(1, TIME_UNITS + 1):
+            if low <= to_time_unit(value, digits) < high:
+                return digits
+        return UNROUNDED
+    if low <= 0 < high:
         return 0
-    if not time and low <= 0 < high:
-        return ZERO
-    if not time and isfinite(high - low):
-        # The gap's width tells the precision that is sure to fit, which saves most trials.
-        precision = max(1, min(magnitude(value) - magnitude(high - low), most))
-    code = fitting_code(low, value, high, precision, time)
-    if code:
-        while precision > 1:
-            precision -= 1
-            coarser = fitting_code(low, value, high, precision, time)
-            if not coarser:
-                break
-            code = coarser
-    while not code and precision < most:
-        precision += 1
-        code = fitting_code(low, value, high, precision, time)
-    return code
+    first = magnitude(value)
+    for digits in range(1, MOST_DIGITS + 1):
+        if low <= to_power(value, first + 1 - digits) < high:
+            return digits
+    return UNROUNDED
 
 
-def shortest_codes(steps, const double[::1] low, const double[::1] high, const uint8_t[::1] times):
-    """For each node, the code of its shortest threshold in [low, high). `times` is by column."""
-    codes = np.zeros(len(steps), dtype=np.uint8)
-    cdef uint8_t[::1] code = codes
+def fewest_digits(steps, const double[::1] low, const double[::1] high, const uint8_t[::1] times):
+    """For each node, the digits that keep its threshold in [low, high). `times` is by column."""
+    result = np.zeros(len(steps), dtype=np.uint8)
+    cdef uint8_t[::1] digits = result
     cdef const Step* step = <Step*>address(steps)
     cdef Py_ssize_t node
     with nogil:
-        for node in range(code.shape[0]):
+        for node in range(digits.shape[0]):
             if test_of(step + node) == TEST_THRESHOLD:
-                code[node] = shortest_code(
+                digits[node] = fewest(
                     low[node], step[node].number, high[node], times[step[node].code >> COLUMN_SHIFT]
                 )
-    return codes
+    return result
 
 
-def rounded(double threshold, uint8_t code, bint time):
-    """The number that a code stands for. Any byte is safe, since it may come from a file."""
-    cdef int precision = code & ~UP
-    if code == ZERO:
+def rounded(double threshold, uint8_t digits, bint time):
+    if not isfinite(threshold) or threshold == 0 or digits > (TIME_UNITS if time else MOST_DIGITS):
+        return threshold
+    if digits == 0:
         return 0.0
-    if not isfinite(threshold) or threshold == 0:
-        return threshold
-    if not 1 <= precision <= (TIME_UNITS if time else MOST_DIGITS):
-        return threshold
-    return to_precision(threshold, precision, code >= UP, time)
+    if time:
+        return to_time_unit(threshold, digits)
+    return to_power(threshold, magnitude(threshold) + 1 - digits)
 
 
 def narrow_gaps(tree, const double[:, ::1] rows, double[::1] low, double[::1] high):

@@ -36,8 +36,10 @@ def branch_conditions(nodes: Nodes, node: int, column: Column) -> list[Condition
 
 
 def _printed_threshold(nodes: Nodes, node: int, column: Column) -> float:
-    code = 0 if nodes.tree.digits is None else nodes.tree.digits[node]
-    return rounded(nodes.number[node], code, column.kind != "number")
+    threshold, digits = float(nodes.number[node]), nodes.tree.digits
+    return (
+        threshold if digits is None else rounded(threshold, digits[node], column.kind != "number")
+    )
 
 
 def _child_of_each_category(nodes: Nodes, node: int, count: int) -> np.ndarray:

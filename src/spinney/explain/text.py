@@ -7,6 +7,7 @@ import numpy as np
 from spinney.explain.conditions import sentence
 from spinney.explain.outline import Outline, Visit
 from spinney.explain.wording import amount, percent, quoted
+from spinney.scoring.measures import rarer_class
 
 # Deeper lines give their depth as a number, or a long chain's text would grow with its square.
 _DEEPEST_INDENT = 30
@@ -55,7 +56,7 @@ def _rarer_of_two(outline: Outline) -> int | None:
     """With two classes every rule gives the rate of one, so that the list ranks the rows."""
     if outline.model.outputs.class_counts[:1] != (2,):
         return None
-    return int(outline.model.baseline[1] <= outline.model.baseline[0])
+    return rarer_class(outline.model.baseline)
 
 
 def _order_note(outline: Outline) -> str:

@@ -16,7 +16,7 @@ _BLOCK_CELLS = 2**17
 def with_digits(tree: Tree, low: Floats, high: Floats, schema: Schema) -> Tree:
     """`low` and `high` are each node's training values next below and above its threshold."""
     times = np.array([column.kind in ("date", "duration") for column in schema.columns], np.uint8)
-    return replace(tree, digits=rounding.shortest_codes(tree.steps, low, high, times))
+    return replace(tree, digits=rounding.fewest_digits(tree.steps, low, high, times))
 
 
 def with_digits_from_rows(tree: Tree, table: Table, weights: Floats | None) -> Tree:

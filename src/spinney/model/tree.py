@@ -78,7 +78,7 @@ class Tree:
     orders: Mapping[int, Ints] = field(default_factory=dict)
     # A power of two by which targets were divided before they were squared; 1 but for extremes.
     unit: float = 1.0
-    # How briefly each threshold can be printed, as core/rounding.pyx codes it. Single trees only.
+    # For each node, the significant digits that its threshold needs in print. Single trees only.
     digits: NDArray[np.uint8] | None = None
     # Whether it has only thresholds and FIRST or SECOND; whether any node is SHARED.
     plain: bool = True
