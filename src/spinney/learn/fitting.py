@@ -1,7 +1,7 @@
 """The one way in to every learner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,16 @@ from spinney.core.threads import thread_count
 from spinney.learn.bags import Bags
 from spinney.learn.checking import checked
 from spinney.learn.class_weights import with_class_weights
+from spinney.learn.digits import with_digits_from_rows
 from spinney.learn.forest import ForestGrower
 from spinney.learn.growing import Grower
+from spinney.learn.multiway import grow_multiway
+from spinney.learn.pruning import prune
+from spinney.learn.pruning_choice import prune_by_cross_validation
 from spinney.learn.settings import Settings
 from spinney.learn.training import Fitted, Progress, Training, fingerprint
 from spinney.model.model import Model
+from spinney.model.nodes import Nodes
 from spinney.model.tree import Tree
 
 
@@ -27,7 +32,9 @@ def fit(
     """`earlier` is a forest to add trees to, up to `settings.n_estimators`."""
     given, settings = settings, checked(settings, training)
     if not settings.is_forest:
-        return Fitted(model_of([_single_tree(training, settings)], training, given))
+        tree, chosen = _single_tree(training, settings)
+        model = model_of([tree], training, given)
+        return Fitted(replace(model, settings={**model.settings, **chosen}))
     grower = ForestGrower(training, settings)
     trees = list(earlier.model.trees) if earlier else []
     for tree in grower.trees(range(len(trees), settings.n_estimators)):
@@ -39,10 +46,22 @@ def fit(
     return finish_forest(trees, bags, training, given)
 
 
-def _single_tree(training: Training, settings: Settings) -> Tree:
-    weights = with_class_weights(settings.class_weight, training.target, training.weights)
-    grower = Grower(training.table, training.target, settings)
-    return grower.grow(settings.seed, None, weights, thread_count(settings.n_jobs))
+def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str, float | None]]:
+    """The tree, and any setting that was chosen on the way."""
+    table, target = training.table, training.target
+    weights = with_class_weights(settings.class_weight, target, training.weights)
+    if settings.learner in ("id3", "c45"):
+        tree = grow_multiway(table, target, weights, settings)
+        return with_digits_from_rows(tree, table, weights), {}
+    grower = Grower(table, target, settings)
+    tree = grower.grow(settings.seed, None, weights, thread_count(settings.n_jobs))
+    nodes = Nodes(tree, target.outputs, str(settings.criterion))
+    if settings.ccp_alpha != "cv":
+        return prune(nodes, settings.ccp_alpha), {}
+    weighted = replace(training, weights=weights)
+    tree, alpha = prune_by_cross_validation(nodes, grower, weighted, settings)
+    # The square of a huge target can overflow, and JSON has no infinity.
+    return tree, {"chosen_ccp_alpha": alpha if np.isfinite(alpha) else None}
 
 
 def finish_forest(

@@ -7,8 +7,10 @@ from spinney.core.threads import CancelFlag, cancel_flag, map_in_order, thread_c
 from spinney.learn.bags import Bags
 from spinney.learn.class_weights import balancing_factors, with_class_weights
 from spinney.learn.growing import Grower
+from spinney.learn.pruning import prune
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
+from spinney.model.nodes import Nodes
 from spinney.model.tree import Tree
 
 _MAX_DRAWS = 2**31 - 1
@@ -60,7 +62,9 @@ class ForestGrower:
             drawn = counts if weights is None or counts is None else counts * weights
             factors = balancing_factors(self.training.target, drawn)
             weights = factors if weights is None else weights * factors
-        return self._grower.grow(bags.tree_seed(number), counts, weights, threads, cancel)
+        tree = self._grower.grow(bags.tree_seed(number), counts, weights, threads, cancel)
+        nodes = Nodes(tree, self.training.target.outputs, str(self.settings.criterion))
+        return prune(nodes, float(self.settings.ccp_alpha))
 
     def trees(self, numbers: Sequence[int]) -> Iterator[Tree]:
         threads = thread_count(self.settings.n_jobs)

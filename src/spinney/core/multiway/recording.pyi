@@ -1,0 +1,5 @@
+from spinney.core.arrays import Array
+from spinney.core.multiway.descent import Descent
+
+class Recording(Descent):
+    def arrays(self) -> tuple[Array, Array]: ...

@@ -1,0 +1,3 @@
+from spinney.core.arrays import Floats, Ints
+
+def weakest_links(children: Ints, gain: Floats) -> tuple[Floats, Floats]: ...
