@@ -9,6 +9,7 @@ import pytest
 import sklearn
 from scipy import sparse
 from sklearn import ensemble, model_selection
+from sklearn.cluster import KMeans
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -180,7 +181,7 @@ def test_a_fitted_estimator_is_refitted_with_a_warning():
         ({"cv": "oob"}, "no out-of-bag rows"),
         ({"groups": "aa"}, "Did you mean 'a'"),
         ({"groups": [1, 2]}, "groups has 2"),
-        ({"groups": np.zeros(150)}, "only one group"),
+        ({"groups": np.zeros(150)}, "two groups, not 1"),
         ({"groups": "a", "time": "b"}, "Both groups and time"),
         ({"sample_weight": -WEIGHTS}, "Negative"),
     ],
@@ -188,6 +189,12 @@ def test_a_fitted_estimator_is_refitted_with_a_warning():
 def test_bad_calls(options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(LinearRegression(), FRAME, Y, **options)
+
+
+def test_an_estimator_that_predicts_no_target_is_refused():
+    for estimator in (KMeans(2), StandardScaler()):
+        with pytest.raises(TypeError, match="regressor or a classifier"):
+            evaluate(estimator, X, Y)
 
 
 def test_own_forest_is_scored_out_of_bag():

@@ -123,6 +123,7 @@ def test_given_splits_that_cut_through_groups_are_noted():
         (Plan("loo", Times.of(DAYS[:40])), "later rows"),
         (Plan([([5], [1])], Times.of(DAYS[:40])), "not before"),
         (Plan(times=Times.of(DAYS[:40]), horizon="month"), "horizon is 'month'"),
+        (Plan(times=Times.of(DAYS[:40]), horizon="0d"), "horizon is '0d'"),
         (Plan(times=Times.of(DAYS[:40]), horizon="1y"), "one block"),
         (Plan(times=Times.of(range(40)), horizon="1mo"), "plain numbers"),
         (Plan(times=Times.of(DAYS[:9])), "9 values"),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -65,8 +65,13 @@ class _Learner:
 
 
 def score_any_estimator(estimator: Any, task: Task) -> Scorecard:
+    kind = get_tags(estimator).estimator_type
+    if kind not in ("regressor", "classifier", None) or not hasattr(estimator, "predict"):
+        raise TypeError(
+            f"{type(estimator).__name__} predicts no target. Give a regressor or a classifier."
+        )
     sample = task.sample
-    target = encode_target(sample.y, len(sample), classify=is_classifier(estimator))
+    target = encode_target(sample.y, len(sample), classify=kind == "classifier")
     truth = Truth.of(target, encode_weights(sample.weights, len(sample)))
     groups = encode_groups(sample.placing.groups, len(sample))
     X, y = indexable(sample.X, sample.y)

@@ -176,7 +176,7 @@ def _members(truth: Truth, units: Rows, unit: Unit) -> tuple[Rows, Rows, int]:
     rows = truth.weighted(np.arange(len(truth)))
     present, members = np.unique(units[rows], return_inverse=True)
     if len(present) < 2:
-        raise ValueError(f"There is only one {unit}, so none is left to train on. Give more.")
+        raise ValueError(f"Folds need at least two {unit}s, not {len(present)}. Give more.")
     return rows, members, len(present)
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,8 +55,8 @@ class Times:
 
     def periods(self, blocks: Rows) -> tuple[tuple[str, str], ...]:
         """The first and last time of each block, as text."""
-        parts = (self.values[blocks == block] for block in range(blocks.max() + 1))
-        return tuple((_text(part.min()), _text(part.max())) for part in parts)
+        parts = np.split(np.sort(self.values), np.cumsum(np.bincount(blocks))[:-1])
+        return tuple((_text(part[0]), _text(part[-1])) for part in parts)
 
     def require_rows(self, rows: int) -> None:
         if len(self.values) != rows:
@@ -75,7 +76,9 @@ class Times:
         advice = f"horizon is {horizon!r}. For dates, give a length such as '1d', '2w' or '1mo'."
         if isinstance(horizon, np.timedelta64):
             horizon = horizon.astype("timedelta64[us]").item()
-        if not isinstance(horizon, str | datetime.timedelta):
+        if not isinstance(horizon, str | datetime.timedelta) or not re.search(
+            "[1-9]", str(horizon)
+        ):
             raise ValueError(advice)
         try:
             return pl.Series(self.values.astype("datetime64[us]")).dt.truncate(horizon).to_numpy()
