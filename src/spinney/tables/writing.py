@@ -131,7 +131,8 @@ def _inert_column(column: pl.Series) -> pl.Series:
         column = pl.Series(cells, dtype=pl.String)
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
-    text = column.cast(pl.String)
+    # Renamed, since polars takes some names, such as *, for patterns.
+    text = column.alias("cell").cast(pl.String)
     suspects = text.filter(text.str.contains(_SUSPECT)).unique().to_list()
     return text.replace({cell: _inert(cell) for cell in suspects}) if suspects else text
 

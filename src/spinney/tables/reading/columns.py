@@ -86,7 +86,8 @@ class _Typing:
     def _shown_marks(self) -> list[str]:
         numbers = [found for found in self._findings.values() if isinstance(found, Numbers)]
         marks = [mark for found in numbers for mark in found.shown_marks]
-        if not self._origin.stored and pl.Float64 in (raw.dtype for raw in self._columns.values()):
+        parsed_floats = any(raw.dtype.is_float() for raw in self._columns.values())
+        if parsed_floats and not self._origin.stored:
             marks.append(".")
         if not marks and any(found.ambiguous.any() for found in numbers):
             marks = [mark for cells in self._unused() for mark in decimal_evidence(cells)]

@@ -39,7 +39,9 @@ def starts_with_data(rows: Grid, job: Job) -> bool:
         return False
     if named == len(names):
         return False
-    return _looks_like_data(rows, job) or (not named and _holds_known_values(first, job))
+    if not named and (_holds_known_values(first, job) or (len(rows) == 1 and _has_digits(first))):
+        return True
+    return _looks_like_data(rows, job)
 
 
 def heads_numbers(rows: Grid, job: Job) -> bool:
@@ -136,6 +138,10 @@ def _are_year_names(rows: Grid, numbered: list[int]) -> bool:
             below
         )
     return not below or sum(map(_is_year, below)) * 2 <= len(below)
+
+
+def _has_digits(cells: list[str]) -> bool:
+    return any(map(str.isdigit, cells))
 
 
 def _is_year(cell: str) -> bool:

@@ -129,7 +129,7 @@ def _preamble(filled: list[Row], seen: list[Row], job: Job) -> int:
         if row.blank:
             continue
         cells = len(row.filled)
-        if count and seen[index - 1].blank and cells > max(widest + 1, 2):
+        if count and seen[index - 1].blank and cells > max(widest, 2):
             return count if heads_numbers([row.cells for row in filled[count:]], job) else 0
         count, widest = count + 1, max(widest, cells)
     return 0
@@ -216,7 +216,8 @@ def _has_one_cell(row: Row) -> bool:
 
 def _uneven(row: Row, plan: Plan) -> ValueError:
     found = counted(len(row.cells), "field")
-    if plan.header is not None and row.line == plan.sample[0].line:
+    first = row.line == plan.sample[0].line
+    if plan.header is not None and first and len(plan.header.cells) != len(row.cells):
         return ValueError(
             f"line {row.line} has {found}, but the header on line {plan.header.line} has "
             f"{len(plan.header.cells):,}. Mend the row, or set {option('header_row')} or "

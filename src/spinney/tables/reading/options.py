@@ -1,7 +1,7 @@
 """What a user may say about a table file. Whatever is left unsaid is worked out."""
 
 import codecs
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -74,7 +74,7 @@ def _conventions(stored: object) -> dict[str, Any]:
     """They come from a model file, so whatever isn't well formed is passed over."""
     if not isinstance(stored, Mapping):
         return {}
-    checks = {
+    checks: dict[str, Callable[[Any], bool]] = {
         "decimal": lambda value: value in (".", ","),
         "dayfirst": lambda value: isinstance(value, bool),
         "missing": _is_text_list,

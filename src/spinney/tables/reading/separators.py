@@ -36,6 +36,8 @@ def declared(data: bytes) -> str | None:
 
 def detect(data: bytes, first_line: int) -> str:
     samples = {mark: _sample(data, mark, first_line) for mark in _CANDIDATES}
+    if blank := [mark for mark, rows in samples.items() if not rows]:
+        return blank[0]
     best = max(samples, key=lambda mark: _agreement(samples[mark]))
     if _agreement(samples[best]) > 0.5:
         one_column = best == "," and _are_numbers_with_commas(samples[best])

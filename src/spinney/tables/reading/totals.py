@@ -27,7 +27,7 @@ def _ends_in_sum(column: pl.Series) -> bool:
         readings = [numbers.parse(mark) for mark in numbers.shown_marks or ".,"]
     for reading in readings:
         values = reading.cast(pl.Float64).fill_nan(None)
-        last, total = values[-1], values[:-1].sum()
+        last, total = values[-1], float(values[:-1].sum())
         # A zero under zeros or gaps proves nothing.
         if last and abs(last - total) <= _TOLERANCE * abs(total):
             return True

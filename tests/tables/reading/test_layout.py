@@ -1,0 +1,89 @@
+"""Titles, notes, totals, headers and names."""
+
+import pytest
+
+BODY = "shop,size,sold\nMill,big,10\nQuay,small,32\n"
+TABLE = {"shop": ["Mill", "Quay"], "size": ["big", "small"], "sold": [10, 32]}
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("Sales,,\n,,\n" + BODY, "'Sales'"),
+        ("Sales\nAll shops\nMay\n" + BODY, "3 lines above"),
+        ("Exported,2024-05-01\nBy,the till\n\n" + BODY, "2 lines above"),
+        ("# one, two, three, four\n" + BODY, "1 line above"),
+        (BODY + "\nSource: tills\n", "1 note"),
+        (BODY + "Total,,42\nSource: tills,,\n", "total on line 4"),
+        (BODY + "合计,,42.01\n", "total"),
+        (BODY + "Grand Total:,,$42\n", "total"),
+        (BODY.replace("10\n", "10\n,,\n \n") + ",,\n\n", None),
+        (",shop,size,sold\n7,Mill,big,10\n3,Quay,small,32\n", "row numbers"),
+        ("Unnamed: 0,shop,size,sold\n0,Mill,big,10\n1,Quay,small,32\n", "row numbers"),
+        ('"shop" "size" "sold"\n"1" "Mill" "big" 10\n"2" "Quay" "small" 32\n', "row numbers"),
+        ("shop,size,sold\nMill,big,10,\nQuay,small,32,\n", None),
+        ("shop,size,sold,\nMill,big,10\nQuay,small,32\n", None),
+        (",shop ,\u3000size,,sold\n,Mill\xa0,big,,10\n,Quay,small,,32\n", None),
+    ],
+)
+def test_what_surrounds_the_table_is_left_out(table, content, warning):
+    assert table(content, warns=warning) == TABLE
+
+
+def test_rows_that_only_look_like_totals_or_notes_stay(table):
+    assert table(BODY + "Total,big,7\n")["shop"] == ["Mill", "Quay", "Total"]
+    assert table(BODY + "Pier,,\n")["sold"] == [10, 32, None]
+    assert table(BODY + "\nPier,,\nDock,big,1\n")["sold"] == [10, 32, None, 1]
+
+
+def test_a_title_over_two_columns(table):
+    assert table("Sales\nshop,sold\nMill,10\nQuay,32\n", warns="Sales")["sold"] == [10, 32]
+    assert table("sold\nMill,10\nQuay,32\n") == {"column_1": ["Mill", "Quay"], "sold": [10, 32]}
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ('a,b,c\n1,"x\ny",3\n4,5\n6,7,8\n', 4),
+        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", 3),
+        ("a,b\n1,2,3,4\n5,6,7,8\n", 2),
+        ("1,2\n3,4,5\n6,7,8\n", 1),
+        ("a,b,c\n" + "1,2,\n" * 3000 + "4,5\n7,8,9\n", 3002),
+    ],
+)
+def test_uneven_rows_are_refused_by_line(table, content, line):
+    with pytest.raises(ValueError, match=rf"line {line} has \d fields"):
+        table(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("1,a\n2,b\n", None),
+        ("?,a,2024-01-01\n2,b,2024-01-02\n", None),
+        ("x,y\nx,n\no,y\n", None),
+        ("1990,1995\n1991,1999\n", None),
+        ("0,1,x\n1,1,x\n", None),
+        ("1,2.5,a\n", None),
+        ("colour,size\nred,big\nred,small\n", ["colour", "size"]),
+        ("firm,2021,2022\na,1,2\n", ["firm", "2021", "2022"]),
+        ("firm,2024-01-01\na,1\n", ["firm", "2024-01-01"]),
+        ("0,1,2\n0.5,7,x\n", ["0", "1", "2"]),
+        ("0,1,label\n0.5,7,x\n", ["0", "1", "label"]),
+        ("5km,10km\n21,45\n", ["5km", "10km"]),
+        (",colour\n0,red\n1,blue\n", ["colour"]),
+        ("a,a,a_2,,*,^a$\n1,2,3,4,5,6\n", ["a", "a_3", "a_2", "column_4", "*", "^a$"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*row numbers")
+def test_names(reading, content, names):
+    found = reading(content).frame.columns
+    assert found == (names or [f"column_{number + 1}" for number in range(len(found))])
+
+
+def test_header_row_overrides(table):
+    assert table("a,b\nc,d\n", header_row=0) == {"column_1": ["a", "c"], "column_2": ["b", "d"]}
+    assert table("5,7\n1,2\n", header_row=1) == {"5": [1], "7": [2]}
+    assert table("where,,what\n\n" + BODY, header_row=3, warns="'where'") == TABLE
+    with pytest.raises(ValueError, match="--header-row"):
+        table(BODY, header_row=9)

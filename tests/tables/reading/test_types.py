@@ -1,0 +1,166 @@
+"""What each column is taken to hold."""
+
+from datetime import date, datetime
+
+import pytest
+
+SIX = ["1", "2", "3", "4", "5", "6"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "NA", "n/a", "NaN", "null", "None", "-", "--", ".", "#DIV/0!"], [1] + [None] * 9),
+        (["None", "null", "-", "NA", "?", ""], ["None", "null", "-", "NA", None, None]),
+        (["TRUE", "false", "N/A"], [True, False, None]),
+        (["yes", "No"], ["yes", "No"]),
+        (["7", "007", "1.5"], ["7", "007", "1.5"]),
+        (["01A", "12A"], ["01A", "12A"]),
+        (["9007199254740993", "", "-4"], [9007199254740993, None, -4]),
+        (["18446744073709551615", "9" * 30], [18446744073709551615, 10**30 - 1]),
+        (["1" * 50, "2"], ["1" * 50, "2"]),
+        (["+1", "1e+05", ".5", "2.", "-Inf"], [1.0, 1e5, 0.5, 2.0, float("-inf")]),
+        (["－１２．５", "−3"], [-12.5, -3.0]),
+        (
+            ["$1,299.50", "($120)", "-$8", "$-8", "$ (2)", "$ -"],
+            [1299.5, -120.0, -8.0, -8.0, -2.0, 0.0],
+        ),
+        (["1.234,5 €", "-3 €", "(2,5 €)"], [1234.5, -3.0, -2.5]),
+        (["7%", "-3.5 %", "1e2%", "(5%)"], [0.07, -0.035, 1.0, -0.05]),
+        (["1 234", "1\u202f234\xa0567", "12'000"], [1234, 1234567, 12000]),
+        (["1,048,576", "1,200"], [1048576, 1200]),
+        (["0,375", "1,250"], [0.375, 1.25]),
+        (["1.250", "2.500"], [1.25, 2.5]),
+        (["12 kg", "3.5kg", "NA"], [12.0, 3.5, None]),
+        (["35元", "40元"], [35, 40]),
+        (["12 kg", "500 g"], ["12 kg", "500 g"]),
+        (["10²", "3"], ["10²", "3"]),
+        (["0", "1", "2", "3+"], ["0", "1", "2", "3+"]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+        (["cafe\u0301", "café"], ["café", "café"]),
+        (["NA", "NA"], ["NA", "NA"]),
+    ],
+)
+def test_values(column, cells, values):
+    found = column(cells)
+    assert found == values
+    assert list(map(type, found)) == list(map(type, values))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2024-03-25", "2024/3/25", "2024.03.25", "2024年3月25日", "25.03.2024", "25.03.24"),
+        *("25/03/2024", "3/25/24", "03-25-2024", "25 Mar 2024", "25-MAR-24", "25mar2024"),
+        *("March 25, 2024", "Mon, 25 Mar 2024", "Monday, March 25th 2024", "２０２４／３／２５"),
+    ],
+)
+def test_dates(column, cell):
+    assert column([cell, "NA"]) == [date(2024, 3, 25), None]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("2024年3月", date(2024, 3, 1)),
+        ("2024-03", date(2024, 3, 1)),
+        ("Sept 2024", date(2024, 9, 1)),
+        ("31/12/68", date(2068, 12, 31)),
+        ("31/12/69", date(1969, 12, 31)),
+        ("2024-03-25T09:30:00Z", datetime(2024, 3, 25, 9, 30)),
+        ("2024-03-25 09:30:01.25", datetime(2024, 3, 25, 9, 30, 1, 250000)),
+        ("2024-03-25T01:30:00+08:00", datetime(2024, 3, 24, 17, 30)),
+        ("2024-03-25 09:30 -0330", datetime(2024, 3, 25, 13)),
+        ("2024-03-25 09:30:00 EST", datetime(2024, 3, 25, 14, 30)),
+        ("3/25/2024 12:05 AM", datetime(2024, 3, 25, 0, 5)),
+        ("3/25/2024 1:05:09 pm", datetime(2024, 3, 25, 13, 5, 9)),
+        ("2024-02-30", "2024-02-30"),
+        ("2024-03-25 25:00", "2024-03-25 25:00"),
+        ("01/01/2024", date(2024, 1, 1)),
+    ],
+)
+def test_times_zones_and_short_dates(column, cell, value):
+    assert column([cell]) == [value]
+
+
+def test_date_forms_may_be_mixed(column):
+    assert column(["2024-03-25", "26 Mar 2024 09:00"]) == [
+        datetime(2024, 3, 25),
+        datetime(2024, 3, 26, 9),
+    ]
+
+
+def test_undecided_dates_follow_the_others_or_the_option(table):
+    content = "a,b\n01/02/2024,{}\n"
+    assert table(content.format("13/02/2024"))["a"] == [date(2024, 2, 1)]
+    assert table(content.format("02/13/2024"))["a"] == [date(2024, 1, 2)]
+    assert table(content.format("x"), dayfirst=False)["a"] == [date(2024, 1, 2)]
+    assert table("a\n01.02.2024\n", dayfirst=False)["a"] == [date(2024, 1, 2)]
+    assert table("a\n02/13/2024\n", dayfirst=True, warns="month-first")["a"] == [date(2024, 2, 13)]
+
+
+def test_undecided_numbers_follow_the_others_or_the_option(table):
+    assert table("a;b\n1.250;2,5\n")["a"] == [1250]
+    assert table("a;b\n1.250;2.5\n")["a"] == [1.25]
+    assert table("a;b\n1.250;2\n", decimal=",")["a"] == [1250]
+    assert table('a,b\n"1,250",2\n')["a"] == [1250]
+    assert table('a,b\n1.250,"2,5"\n')["a"] == [1250]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;b\n1.250;2\n", "'a'.*line 2.*--decimal"),
+        ("a\tb\n7\t2\n1,250\t2\n", "'a'.*line 3.*--decimal"),
+        ("a;b;c\n1.250;2,5;2.5\n", "'a'.*--decimal"),
+        ("a;b\n1.5;2\n2,5;3\n", "'a'.*line 2.*line 3.*--decimal"),
+        ("a,b\n01/02/2024,03/04/2024\n", "'a'.*--dayfirst"),
+        ("a,b,c\n13/02/2024,02/13/2024,01/02/2024\n", "'c'.*--dayfirst"),
+        ("a,b\n13/02/2024,1\n02/13/2024,2\n", "'a'.*line 2.*line 3.*--dayfirst"),
+    ],
+)
+def test_ambiguity_is_refused(table, content, message):
+    with pytest.raises(ValueError, match=message):
+        table(content)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*SIX, *["trace"] * 9],
+        [*SIX, *"abcd", *SIX * 6],
+        [*(f"2024-01-0{day}" for day in SIX), "soon"],
+        [*(f"{size} kg" for size in SIX), "2 lb"],
+    ],
+)
+def test_stray_words_are_refused(column, cells):
+    with pytest.raises(ValueError, match=r"'x'.*line 8.*--missing.*--categorical"):
+        column(cells)
+    assert column(cells, categorical="x") == cells
+
+
+def test_many_words_make_a_category(column):
+    assert column([*SIX, *"abcd"]) == [*SIX, *"abcd"]
+
+
+def test_the_users_missing_marks(column):
+    assert column([*SIX, "trace"], missing="trace")[-2:] == [6, None]
+    assert column(["1.5", "-999", "-999.0"], missing=[-999]) == [1.5, None, None]
+    assert column(["a", '"NA"', "NA"], missing=["NA"]) == ["a", None, None]
+
+
+def test_a_misspelt_categorical_name(table):
+    with pytest.raises(ValueError, match="Did you mean 'depot'"):
+        table("depot,n\n1,2\n", categorical=["depto"])
+
+
+def test_na_in_text(table):
+    assert table("a,n\nNA,1\nEU,2\n")["a"] == ["NA", "EU"]
+    assert table("a,n\nNA,NA\nEU,2\n", warns="Namibia")["a"] == [None, "EU"]
+    assert table('"a","n"\nNA,1\n"NA",2\n"EU",3\n')["a"] == [None, "NA", "EU"]
+    assert table('a,n\nNA,1\n"x, y",2\nEU,3\n')["a"] == ["NA", "x, y", "EU"]
+    assert table('a,n\n"say ""NA""",1\n')["a"] == ['say "NA"']
+
+
+def test_mixed_currencies_warn(column):
+    assert column(["$5", "€6"], warns="currencies") == [5, 6]
