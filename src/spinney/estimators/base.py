@@ -1,7 +1,6 @@
 """What every estimator does: turn its arguments into a fit, hold the model, and be pickled."""
 
 import inspect
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -21,6 +20,7 @@ from spinney.tables.conforming import conform
 from spinney.tables.encoding import encode
 from spinney.tables.table import Table
 from spinney.tables.target import encode_groups, encode_target, encode_weights
+from spinney.tables.warning import warn
 
 
 class Estimator(BaseEstimator):
@@ -49,11 +49,10 @@ class Estimator(BaseEstimator):
         rows = len(table)
         target = encode_target(y, rows, classify=isinstance(self, ClassifierMixin))
         if self._warns_of_column_y and len(target.outputs) == 1 and _is_table(y):
-            warnings.warn(
+            warn(
                 "A column-vector y was passed when a 1d array was expected. It is taken as one "
                 "output, so predictions have one dimension.",
                 DataConversionWarning,
-                stacklevel=4,
             )
         weights = encode_weights(sample_weight, rows)
         return Training(table, target, weights, encode_groups(groups, rows))

@@ -1,7 +1,6 @@
 """Out-of-bag predictions as scikit-learn's attributes."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from spinney.core.arrays import Array
 from spinney.learn.training import Fitted
 from spinney.tables.target import Target
+from spinney.tables.warning import warn
 
 Metric = Callable[[Array, Array], float]
 
@@ -29,10 +29,9 @@ def out_of_bag_attributes(fitted: Fitted, target: Target, metric: Metric | None)
     assert values is not None
     scored = ~np.isnan(values[:, 0])
     if not scored.all():
-        warnings.warn(
+        warn(
             f"Some inputs do not have OOB scores: every tree drew {(~scored).sum():,} of the "
-            f"{len(scored):,} rows. They get NaN, and oob_score_ leaves them out. Grow more trees.",
-            stacklevel=4,
+            f"{len(scored):,} rows. They get NaN, and oob_score_ leaves them out. Grow more trees."
         )
     if model.outputs.classes is None:
         name, shaped, predicted, metric = "oob_prediction_", values, values, metric or _r2

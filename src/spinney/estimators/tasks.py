@@ -1,6 +1,5 @@
 """Predicting classes and predicting numbers."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from spinney.core.arrays import Array, Floats
 from spinney.estimators.methods import ModelMethods
+from spinney.tables.warning import warn
 
 
 class Classifier(ClassifierMixin, ModelMethods):
@@ -41,11 +41,10 @@ class Regressor(RegressorMixin, ModelMethods):
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         criterion = arguments["criterion"]
         if isinstance(criterion, str) and criterion == "friedman_mse":
-            warnings.warn(
+            warn(
                 'The criterion "friedman_mse" is deprecated: it is the same as "squared_error", '
                 "which is used instead.",
                 FutureWarning,
-                stacklevel=3,
             )
             arguments = {**arguments, "criterion": "squared_error"}
         super()._keep(arguments)

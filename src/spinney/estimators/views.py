@@ -1,6 +1,5 @@
 """A tree in the shape of scikit-learn's `tree_`, for the tools that read one."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, wraps
@@ -9,11 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from spinney.core.arrays import Array, Floats, Ints
+from spinney.estimators.thresholds import Splits, as_thresholds
 from spinney.model.model import Model
 from spinney.model.nodes import Nodes
-from spinney.model.tree import Missing
 from spinney.tables.conforming import conform
 from spinney.tables.table import Table
+from spinney.tables.warning import warn
 
 # scikit-learn's marks for a leaf's children, and for its column and threshold.
 _NO_CHILD = -1
@@ -72,7 +72,11 @@ class TreeView:
     def max_n_classes(self) -> int:
         return int(self.n_classes.max())
 
-    def _child(self, side: int) -> Array:
+    @cached_property
+    def _splits(self) -> Splits:
+        return as_thresholds(self._nodes, self._model.schema)
+
+    def _child(self, side: Array) -> Array:
         starts = self._nodes.children.astype(np.intp)
         if (np.diff(starts)[~self._nodes.leaf] != 2).any():
             raise AttributeError(
@@ -83,11 +87,11 @@ class TreeView:
 
     @_frozen
     def children_left(self) -> Array:
-        return self._child(0)
+        return self._child(self._splits.swapped)
 
     @_frozen
     def children_right(self) -> Array:
-        return self._child(1)
+        return self._child(~self._splits.swapped)
 
     @_frozen
     def feature(self) -> Array:
@@ -95,21 +99,18 @@ class TreeView:
 
     @_frozen
     def threshold(self) -> Array:
-        """At most this goes left. NaN where a node tests a category."""
-        nodes = self._nodes
-        is_category = np.array([column.kind == "category" for column in self._model.schema.columns])
-        undefined = is_category[nodes.column] & ~nodes.leaf
-        if undefined.any():
-            warnings.warn(
+        """At most this goes left. NaN where a node tests categories other than False and True."""
+        threshold = np.where(self._nodes.leaf, _UNDEFINED, self._splits.threshold)
+        if np.isnan(threshold).any():
+            warn(
                 "tree_.threshold is NaN where a node tests a category, so tools that read it "
-                "will misread this tree. Use to_dict(), to_text(), to_svg() or shap_values().",
-                stacklevel=4,
+                "will misread this tree. Use to_dict(), to_text(), to_svg() or shap_values()."
             )
-        return np.select([nodes.leaf, undefined], [_UNDEFINED, np.nan], nodes.number)
+        return threshold
 
     @_frozen
     def missing_go_to_left(self) -> Array:
-        return ((self._nodes.missing == Missing.FIRST) & ~self._nodes.leaf).astype(np.uint8)
+        return (self._splits.missing_left & ~self._nodes.leaf).astype(np.uint8)
 
     @_frozen
     def impurity(self) -> Array:

@@ -1,6 +1,5 @@
 """Adding trees to a fitted forest."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from spinney.learn.training import Training, fingerprint
 from spinney.model.model import Model
 from spinney.tables.matching import listing
 from spinney.tables.target import Outputs, Target
+from spinney.tables.warning import warn
 
 _AFRESH = "Set warm_start=False to start afresh."
 
@@ -38,10 +38,9 @@ def continued(model: Model, draws: list[Draws], training: Training, settings: Se
             f"max_samples, or came from a model file. {_AFRESH}"
         )
     if isinstance(settings.class_weight, str) and not same_table:
-        warnings.warn(
+        warn(
             f"class_weight={settings.class_weight!r} balances each warm start's rows apart. For "
-            "the same weights throughout, give a dict.",
-            stacklevel=4,
+            "the same weights throughout, give a dict."
         )
     return training
 
@@ -50,9 +49,7 @@ def has_work(model: Model, settings: Settings, scored: bool) -> bool:
     """Whether there are trees to add, or an out-of-bag score that wasn't asked for before."""
     if settings.n_estimators > len(model.trees):
         return True
-    warnings.warn(
-        "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=4
-    )
+    warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
     return settings.out_of_bag and not scored
 
 

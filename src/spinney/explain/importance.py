@@ -1,6 +1,5 @@
 """Permutation importance: the skill that held-out rows lose when one column is shuffled."""
 
-import warnings
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from spinney.scoring.skill import Losses, skill_gap
 from spinney.scoring.truth import Truth
 from spinney.tables.table import Table
 from spinney.tables.target import Target
+from spinney.tables.warning import warn
 
 # `predict(table, entries)` gives rows x width for altered copies of the rows `held.rows[entries]`,
 # each from the trees or the fold that left that row out.
@@ -39,10 +39,9 @@ def permutation_importance(
 ) -> pl.DataFrame:
     """For one model's new rows, coded by `conform` and `encode_new_target`."""
     if fingerprint(table, target) == model.fingerprint:
-        warnings.warn(
+        warn(
             "These are the model's training rows, on which a column also seems important for "
-            "the noise that was fitted to it. Give held-out rows.",
-            stacklevel=3,
+            "the noise that was fitted to it. Give held-out rows."
         )
     truth = Truth.of(target, weights)
     held = hold_out_rows(truth, model.predict(table, threads), model.baseline, Placing())
@@ -77,7 +76,7 @@ def importance_of(
         for column in range(len(figures)) if columns is None else columns:
             figures[column] = skill_gap(held.losses, shuffler.losses(column))[:3]
     else:
-        warnings.warn(UNDEFINED, stacklevel=4)
+        warn(UNDEFINED)
         figures[:] = np.nan
     importance, low, high = figures.T
     frame = pl.DataFrame(

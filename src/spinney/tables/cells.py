@@ -12,6 +12,7 @@ from spinney.core.arrays import Array, Floats
 from spinney.tables.schema import Category, Kind
 
 _EXACT_INTEGERS = 2**53
+_BLANK = frozenset(["", b""])
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
 
@@ -46,24 +47,31 @@ def cells_of(source: Any, name: str, *, as_category: bool = False) -> Cells:
 def _from_series(series: Any, name: str, as_category: bool) -> Cells:
     import narwhals as nw
 
+    if (arrow := _arrow_array(series)) is not None:
+        if hasattr(arrow.type, "index_type"):
+            return _from_dictionary(arrow, name)
+        if str(arrow.type) == "string_view":
+            return _from_text(nw.from_native(arrow.cast("large_string"), series_only=True))
     dtype = series.dtype
     pandas_like = series.implementation.is_pandas_like()
-    if dtype in (nw.Categorical, nw.Enum):
-        if nw.is_ordered_categorical(series):
-            return _from_ordered(series, name)
-        as_category = True
-        if not pandas_like:
-            return _from_text(series.cast(nw.String))
-    elif dtype == nw.String and not (pandas_like and series.to_native().dtype == object):
+    if dtype in (nw.Categorical, nw.Enum) and pandas_like:
+        coded = series.to_native().cat
+        return _from_codes(coded.codes.to_numpy(), coded.categories.tolist(), coded.ordered, name)
+    if dtype == nw.Enum:
+        codes = series.to_native().to_physical().cast(int).fill_null(-1).to_numpy()
+        return _from_codes(codes, list(dtype.categories), True, name)
+    if dtype == nw.Categorical:
+        return _from_text(series.cast(nw.String))
+    if dtype == nw.String and not (pandas_like and series.to_native().dtype == object):
         return _from_text(series)
-    elif dtype.is_nested():
+    if dtype.is_nested():
         raise TypeError(f"Column {name!r} holds {dtype}. Give numbers, dates or text, or drop it.")
-    elif dtype.is_integer() and series.null_count():
+    if dtype.is_integer() and series.null_count():
         known = _from_array(series.drop_nulls().to_numpy(), name, as_category)
         values = np.full(len(series), np.nan)
         values[~series.is_null().to_numpy()] = known.values
         return Cells(known.kind, values, known.levels, merged=known.merged)
-    elif dtype in (nw.Int128, nw.UInt128):
+    if dtype in (nw.Int128, nw.UInt128):
         return _from_objects(series.to_list(), name, as_category)
     return _from_array(series.to_numpy(), name, as_category)
 
@@ -79,22 +87,32 @@ def _from_text(series: Any) -> Cells:
     return Cells("category", np.where(positions < 0, np.nan, positions), tuple(levels))
 
 
-def _from_ordered(series: Any, name: str) -> Cells:
-    import narwhals as nw
+def _arrow_array(series: Any) -> Any:
+    """The chunked array behind a series of pyarrow, or of pandas with a pyarrow dtype."""
+    native = series.to_native()
+    if series.implementation.is_pyarrow():
+        return native
+    return native.array.__arrow_array__() if hasattr(native.dtype, "pyarrow_dtype") else None
 
-    if series.implementation.is_pandas_like():
-        order = series.to_native().cat.categories.tolist()
-        codes = series.to_native().cat.codes.to_numpy()
-        levels = tuple(_plain(level) for level in order)
-        return Cells("category", np.where(codes < 0, np.nan, codes), levels, ordered=True)
-    if series.dtype == nw.Enum:
-        order = list(series.dtype.categories)
-    else:
-        order = series.cat.get_categories().to_list()
-    cells = _from_objects(series.to_list(), name, as_category=True)
-    position = {_plain(level): float(code) for code, level in enumerate(order)}
-    values = cells.through([position[level] for level in cells.levels])
-    return Cells("category", values, tuple(position), ordered=True)
+
+def _from_dictionary(chunks: Any, name: str) -> Cells:
+    coded = chunks.unify_dictionaries().combine_chunks()
+    codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
+    return _from_codes(codes, coded.dictionary.to_pylist(), coded.type.ordered, name)
+
+
+def _from_codes(codes: Array, levels: list[Any], ordered: bool, name: str) -> Cells:
+    """`codes` are positions in `levels`, or -1. Only an order makes unused levels matter."""
+    used = np.bincount(codes.astype(np.intp) + 1, minlength=len(levels) + 1)[1:] > 0
+    kept = [
+        level if ordered or present else None for level, present in zip(levels, used, strict=True)
+    ]
+    cells = _from_objects(kept, name, as_category=True)
+    if ordered:
+        order = list(dict.fromkeys(cells.values[~np.isnan(cells.values)].astype(int).tolist()))
+        places = cells.through(np.argsort(order).tolist())
+        cells = Cells("category", places, tuple(cells.levels[code] for code in order))
+    return Cells("category", np.append(cells.values, np.nan)[codes], cells.levels, ordered)
 
 
 def _from_array(array: Array, name: str, as_category: bool) -> Cells:
@@ -141,9 +159,11 @@ def is_missing(value: object) -> bool:
 
 def _from_objects(objects: list[Any], name: str, as_category: bool) -> Cells:
     try:
-        distinct = [value for value in set(objects) if not is_missing(value) and value != ""]
+        distinct = [
+            value for value in set(objects) if not is_missing(value) and value not in _BLANK
+        ]
     except TypeError:
-        odd = next(value for value in objects if value.__hash__ is None)
+        odd = next(value for value in objects if not _hashable(value))
         raise TypeError(
             f"Column {name!r} holds a {type(odd).__name__}. Each cell of the X argument must be "
             "a string, a date or a number."
@@ -160,6 +180,14 @@ def _from_objects(objects: list[Any], name: str, as_category: bool) -> Cells:
     values = np.array([numbers_of.get(value, np.nan) for value in objects], dtype=np.float64)
     merged = kind != "category" and len(set(numbers_of.values())) < len(numbers_of)
     return Cells(kind, values, levels, merged=merged)
+
+
+def _hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def _kind_of(value: object) -> Kind:
@@ -191,7 +219,14 @@ def seconds_of(day: dt.date) -> float:
 
 
 def _plain(value: Any) -> Category:
-    if isinstance(value, np.generic) and value.dtype.kind not in "Mm":
+    # An instant or a duration gets one spelling, whatever type and unit it came in.
+    if isinstance(value, dt.datetime) and value.tzinfo:
+        value = value.astimezone(dt.UTC).replace(tzinfo=None)
+    if isinstance(value, dt.date | np.datetime64):
+        return str(np.datetime_as_string(np.datetime64(value), unit="auto"))
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return str(dt.timedelta(seconds=_as_float(value)))
+    if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")

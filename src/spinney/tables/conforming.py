@@ -1,7 +1,6 @@
 """New data to a `Table` under the schema that a model was trained on."""
 
 import datetime as dt
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,7 @@ from spinney.tables.safe_text import nearest
 from spinney.tables.schema import Column, Schema
 from spinney.tables.sources import Source, as_floats, source_of
 from spinney.tables.table import Table, missing_shares
+from spinney.tables.warning import warn
 
 _MOSTLY_MISSING = 0.5
 _RARELY_MISSING = 0.05
@@ -46,16 +46,24 @@ def conform(data: Any, schema: Schema, owner: str = "the model") -> Table:
 def _positions(source: Source, schema: Schema, owner: str) -> range | list[int]:
     if source.names is not None and schema.named:
         return match_names(source.names, schema.names)
+    # Made-up names, x0 for an array or 0 in pandas, count only if all of them are there.
+    labels = tuple(map(str, range(source.shape[1]))) if source.numbered else source.names
+    if labels is not None and set(labels).issuperset(schema.names):
+        return match_names(labels, schema.names)
     if source.shape[1] != len(schema):
         raise ValueError(
             f"X has {source.shape[1]} features, but {owner} is expecting {len(schema)} features "
             "as input."
         )
     if schema.named:
-        warnings.warn(
+        warn(
             f"X does not have valid feature names, but {owner} was fitted with feature names. "
-            "Its columns are taken in the training order.",
-            stacklevel=3,
+            "Its columns are taken in the training order."
+        )
+    elif source.names is not None:
+        warn(
+            f"X has feature names, but {owner} was fitted without feature names. Its columns are "
+            "taken in the order given."
         )
     return range(len(schema))
 
@@ -73,7 +81,7 @@ def match_names(given: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
                 f"The table lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which "
                 f"the model needs.{nearest(name, spare)}"
             )
-        warnings.warn(f"Column {twins[0]!r} is taken for the model's {name!r}.", stacklevel=3)
+        warn(f"Column {twins[0]!r} is taken for the model's {name!r}.")
         position[name] = position[twins[0]]
     return [position[name] for name in wanted]
 
@@ -94,15 +102,13 @@ def _codes(cells: Cells, column: Column) -> Floats:
         elif str(level) != str(column.categories[code]):
             respelt.append(f"{level!r} for {column.categories[code]!r}")
     if respelt:
-        warnings.warn(
-            f"Column {column.name!r}: took {', '.join(respelt[:5])}{', ...' * (len(respelt) > 5)}.",
-            stacklevel=3,
+        warn(
+            f"Column {column.name!r}: took {', '.join(respelt[:5])}{', ...' * (len(respelt) > 5)}."
         )
     if unseen:
-        warnings.warn(
+        warn(
             f"Column {column.name!r} has categories unseen in training, which are treated as "
-            f"missing: {listing(unseen)}.",
-            stacklevel=3,
+            f"missing: {listing(unseen)}."
         )
     return cells.through([np.nan if code is None else code for code in codes])
 
@@ -135,8 +141,7 @@ def _warn_of_new_gaps(values: Matrix, schema: Schema, skipped: set[int]) -> None
     columns = [schema.columns[index] for index in gappy if index not in skipped]
     names = [column.name for column in columns if column.missing_share < _RARELY_MISSING]
     if names:
-        warnings.warn(
+        warn(
             f"Column {listing(names)} is over half missing, but was almost never missing in "
-            "training. Check that it was read and filled as intended.",
-            stacklevel=3,
+            "training. Check that it was read and filled as intended."
         )

@@ -1,6 +1,5 @@
 """Training data to a `Table`, with a schema worked out from it."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from spinney.tables.safe_text import nearest
 from spinney.tables.schema import Column, Schema
 from spinney.tables.sources import as_floats, source_of
 from spinney.tables.table import Table, missing_shares
+from spinney.tables.warning import warn
 
 
 def encode(data: Any, categorical: Iterable[str | int] | None = None) -> Table:
@@ -56,7 +56,7 @@ def _check_size(shape: tuple[int, int]) -> None:
 def _positions(categorical: Iterable[str | int] | None, names: tuple[str, ...]) -> set[int]:
     if categorical is None:
         return set()
-    chosen = [categorical] if isinstance(categorical, str) else list(categorical)
+    chosen = [categorical] if np.isscalar(categorical) else list(categorical)
     if chosen and all(isinstance(entry, bool | np.bool_) for entry in chosen):
         if len(chosen) != len(names):
             raise ValueError(
@@ -81,10 +81,9 @@ def _column(name: str, cells: Cells) -> Column:
     if cells.merged:
         _warn_merged([name])
     if twins := near_twins(cells.levels):
-        warnings.warn(
+        warn(
             f"Column {name!r} has categories that differ only in letter case or spaces: "
-            f"{listing(twins, 3)}. They are kept apart; if they mean the same, spell them alike.",
-            stacklevel=2,
+            f"{listing(twins, 3)}. They are kept apart; if they mean the same, spell them alike."
         )
     return Column(name, cells.kind, cells.levels, cells.ordered)
 
@@ -104,8 +103,7 @@ def _merged_columns(matrix: Any) -> list[int]:
 
 def _warn_merged(names: list[str]) -> None:
     if names:
-        warnings.warn(
+        warn(
             f"Column {listing(names)} has values too close for float64 to tell apart, so no split "
-            "can separate them. Subtract a constant, or name the column in categorical_features.",
-            stacklevel=3,
+            "can separate them. Subtract a constant, or name the column in categorical_features."
         )

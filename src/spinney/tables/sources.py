@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ class Source:
     names: tuple[str, ...] | None = None
     matrix: Matrix | None = None
     columns: tuple[Any, ...] = ()
+    # A frame whose columns are labelled 0, 1 and so on.
+    numbered: bool = False
 
     def column(self, index: int) -> Any:
         return self.columns[index] if self.matrix is None else self.matrix[:, index]
@@ -28,6 +31,8 @@ def source_of(data: Any) -> Source:
     if is_sparse(data):
         return _from_sparse(data)
     if not isinstance(data, np.ndarray | list | tuple):
+        if isinstance(data, str | PathLike):
+            raise ValueError(f"X is {data!r}, not a table. Read a file with spinney.read_table.")
         frame = _as_frame(data)
         if frame is not None:
             return _from_frame(frame)
@@ -58,7 +63,7 @@ def _from_frame(frame: Any) -> Source:
     unnamed = labels == list(range(len(labels)))
     names = None if unnamed else tuple(map(str, labels))
     _refuse_repeats(list(names or ()))
-    return Source(frame.shape, names, columns=tuple(frame.iter_columns()))
+    return Source(frame.shape, names, columns=tuple(frame.iter_columns()), numbered=unnamed)
 
 
 def _check_numbers(dtype: np.dtype[Any]) -> None:
@@ -94,12 +99,23 @@ def _as_array(data: Any) -> Array:
         return np.asarray(filled.filled(np.nan))
     if not isinstance(data, list | tuple):
         return np.asarray(data)
-    widths = {len(row) for row in data if isinstance(row, list | tuple | np.ndarray)}
-    if len(widths) > 1:
-        raise ValueError(f"The rows of X differ in length: {listing(sorted(widths))}.")
-    array = np.asarray(data)
-    # numpy turns every number in a list into text if one cell is text.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+    array = array_of_rows(data, "X")
+    # numpy turns a list's numbers into text if one cell is text, and rounds its huge integers if
+    # one is a float.
+    changed = array.dtype.kind in "US" or (array.dtype.kind == "f" and (abs(array) >= 2**53).any())
+    return np.asarray(data, dtype=object) if changed else array
+
+
+def array_of_rows(rows: list[Any] | tuple[Any, ...], argument: str) -> Array:
+    try:
+        return np.asarray(rows)
+    except ValueError:
+        widths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in rows}
+        if len(widths) == 1:
+            raise ValueError(f"Each cell of {argument} must be one value, not a list.") from None
+        raise ValueError(
+            f"The rows of {argument} differ in length: {listing(sorted(widths))}."
+        ) from None
 
 
 def _from_array(array: Array) -> Source:

@@ -9,6 +9,7 @@ from spinney.core.arrays import Array, Floats, Ints
 from spinney.core.sparse import is_sparse
 from spinney.tables.cells import cells_of, is_missing
 from spinney.tables.matching import listing
+from spinney.tables.sources import array_of_rows
 
 MAX_CLASSES = 20_000
 
@@ -78,8 +79,10 @@ def _columns_of(data: Any, argument: str) -> tuple[list[str | None], list[Array]
         if isinstance(found, nw.DataFrame | nw.Series):
             series = list(found.iter_columns()) if isinstance(found, nw.DataFrame) else [found]
             names = [one.name if isinstance(one.name, str) and one.name else None for one in series]
-            return names, [one.to_numpy() for one in series]
-    array = np.asarray(data)
+            return names, [_array_of(one) for one in series]
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        data = data.tolist()
+    array = array_of_rows(data, argument) if isinstance(data, list | tuple) else np.asarray(data)
     if array.dtype.kind == "U" and isinstance(data, list | tuple) and (array == "nan").any():
         array = np.asarray(data, dtype=object)
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
@@ -88,6 +91,12 @@ def _columns_of(data: Any, argument: str) -> tuple[list[str | None], list[Array]
         )
     columns = [array] if array.ndim == 1 else list(array.T)
     return [None] * len(columns), columns
+
+
+def _array_of(series: Any) -> Array:
+    array: Array = series.to_numpy()
+    # pyarrow fills the gaps of a dictionary array with one of its values.
+    return np.array(series.to_list(), dtype=object) if series.null_count() else array
 
 
 def _refuse(faulty: Array, fault: str, remedy: str) -> None:

@@ -1,0 +1,29 @@
+import pytest
+
+from spinney.tables.matching import Matcher, listing, near_twins
+
+
+@pytest.mark.parametrize(
+    ("known", "value", "found"),
+    [
+        (["ash", "New York"], "new  york ", 1),
+        (["Oak", "oak"], "OAK", None),
+        (["ash"], "elm", None),
+        ([3, 20], "20.0", 1),
+        (["007", "012"], 12, 1),
+        (["07", "007"], 7, None),
+        ([7], "007", None),
+        ([2**60, 2**60 + 1], str(2**60 + 1), 1),
+        ([False, True], "TRUE", 1),
+    ],
+)
+def test_a_value_stands_for_at_most_one_known_one(known, value, found):
+    assert Matcher(known).find(value) == found
+
+
+def test_near_twins():
+    assert near_twins(["Oak", "elm", "o ak", 1]) == [["Oak", "o ak"]]
+
+
+def test_a_listing_is_short_and_has_no_control_characters():
+    assert listing(["a\x1b", *range(9)], 2) == r"'a\x1b', 0 and 8 more"
