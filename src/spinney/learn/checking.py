@@ -139,6 +139,26 @@ def _criterion(settings: Settings, training: Training) -> str:
     return "entropy" if settings.criterion == "log_loss" else settings.criterion or options[0]
 
 
+def is_constrained(settings: Settings) -> bool:
+    given = settings.monotonic_cst
+    if given is None:
+        return False
+    return bool(np.any(np.array(list(given.values() if isinstance(given, Mapping) else given))))
+
+
+def _check_forest(settings: Settings, training: Training) -> None:
+    # Shrinkage pulls small leaves further than large ones, which can reverse their order.
+    if settings.shrinkage not in (0, "auto") and is_constrained(settings):
+        raise refusal("shrinkage", "0 or 'auto' with monotonic_cst", settings.shrinkage)
+    outputs = training.target.outputs
+    if settings.quantiles and (outputs.classes is not None or len(outputs) > 1):
+        found = "classes" if outputs.classes is not None else f"{len(outputs)} outputs"
+        raise ValueError(
+            f"quantiles=True needs one numeric target, but this one has {found}. Leave quantiles "
+            "out, or fit a regression forest for each number."
+        )
+
+
 def checked(settings: Settings, training: Training) -> Settings:
     """The settings with their criterion filled in."""
     check_ranges(settings)
@@ -148,4 +168,6 @@ def checked(settings: Settings, training: Training) -> Settings:
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MAX_ROWS:,} and "
             f"{MAX_COLUMNS:,}. Fit it in parts with spinney.dask."
         )
+    if settings.is_forest:
+        _check_forest(settings, training)
     return replace(settings, criterion=_criterion(settings, training))

@@ -10,7 +10,9 @@ from spinney.core.threads import thread_count
 from spinney.learn.bags import Bags
 from spinney.learn.checking import checked
 from spinney.learn.class_weights import with_class_weights
+from spinney.learn.continuing import check_continuable
 from spinney.learn.digits import with_digits_from_rows
+from spinney.learn.finishing import finish
 from spinney.learn.forest import ForestGrower
 from spinney.learn.growing import Grower
 from spinney.learn.multiway import grow_multiway
@@ -18,6 +20,7 @@ from spinney.learn.pruning import prune
 from spinney.learn.pruning_choice import prune_by_cross_validation
 from spinney.learn.settings import Settings
 from spinney.learn.training import Fitted, Progress, Training, fingerprint
+from spinney.learn.trials import Grown
 from spinney.model.model import Model
 from spinney.model.nodes import Nodes
 from spinney.model.tree import Tree
@@ -36,6 +39,8 @@ def fit(
         model = model_of([tree], training, given)
         return Fitted(replace(model, settings={**model.settings, **chosen}))
     grower = ForestGrower(training, settings)
+    if earlier:
+        check_continuable(earlier.model, training, grower.bags, settings)
     trees = list(earlier.model.trees) if earlier else []
     for tree in grower.trees(range(len(trees), settings.n_estimators)):
         trees.append(tree)
@@ -68,7 +73,8 @@ def finish_forest(
     trees: Sequence[Tree], bags: Bags, training: Training, settings: Settings
 ) -> Fitted:
     """All that follows the growing, wherever the trees were grown."""
-    return Fitted(model_of(trees, training, settings), bags)
+    forest = Grown(model_of(trees, training, settings), training, bags)
+    return finish(forest, checked(settings, training))
 
 
 def model_of(trees: Sequence[Tree], training: Training, settings: Settings) -> Model:

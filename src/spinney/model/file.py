@@ -93,6 +93,8 @@ def _pieces(model: Model) -> tuple[memoryview, bytes]:
     write_outputs(writer, model.outputs)
     writer.floats("baseline", model.baseline)
     write_trees(writer, model.trees, model.schema)
+    # One tree of a quantile forest, taken as a model of its own, has no quantiles.
+    spread = model.spread if model.is_forest else None
     header = {
         "version": model.version,
         "learner": model.learner,
@@ -101,7 +103,7 @@ def _pieces(model: Model) -> tuple[memoryview, bytes]:
         **counts,
         "named": bool(model.schema.named),
         "shrinkage": float(model.shrinkage),
-        "quantiles": model.spread and write_spread(writer, model.spread, model.trees),
+        "quantiles": spread and write_spread(writer, spread, model.trees),
         "fingerprint": model.fingerprint,
         "settings": dict(model.settings),
         "origin": dict(model.origin),
@@ -147,9 +149,8 @@ def _description(header: dict[str, Any], outputs: Outputs) -> dict[str, Any]:
     ):
         require(fields[name] in options, f"its {name} is {fields[name][:40]!r}")
     require(0 <= fields["shrinkage"] < np.inf, f"its shrinkage is {fields['shrinkage']}")
-    if fields["learner"] not in _FORESTS:
-        single = header.get("trees") == 1 and fields["shrinkage"] == 0
-        require(single, "it is no forest, yet has several trees or shrinkage")
+    single = header.get("trees") == 1
+    require(single or fields["learner"] in _FORESTS, "it has several trees, but is no forest")
     return fields
 
 

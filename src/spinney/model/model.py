@@ -1,6 +1,6 @@
 """The one model type that every learner gives."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from spinney._version import VERSION
-from spinney.core.arrays import Array, Floats, Ints
+from spinney.core.arrays import Array, Bools, Floats, Ints
 from spinney.core.threads import map_in_order
 from spinney.core.walker import Walker
-from spinney.model.nodes import Nodes
+from spinney.model.nodes import Nodes, blocks_of
 from spinney.model.spread import Spread
 from spinney.model.tree import Tree
 from spinney.model.walking import add_values, end_nodes
@@ -19,7 +19,7 @@ from spinney.tables.schema import Schema
 from spinney.tables.table import Table
 from spinney.tables.target import Outputs
 
-# Shrunk leaves are dense, so with many classes they are made tree by tree rather than kept.
+# Shrunk leaves are dense, so with many classes they are made piece by piece rather than kept.
 _KEPT_SHRUNK_VALUES = 2**27
 # A class must be ahead by more than rounding to win. C4.5 has a wider margin by definition.
 _CLASS_TIE = {"c45": 1e-6}
@@ -63,28 +63,43 @@ class Model:
     def _walker(self) -> Walker:
         return Walker(self.trees, len(self.schema), self.outputs.width)
 
-    def _shrunk_walker(self, trees: range, threads: int) -> Walker:
+    def _shrunk_walker(self, trees: range, block: slice, threads: int) -> Walker:
         def shrunk_records(tree: int) -> Floats:
             nodes = self.nodes(tree)
-            return nodes.shrunk(self.shrinkage)[nodes.recorded]
+            return nodes.shrunk(self.shrinkage, block)[nodes.recorded]
 
         tables = list(map_in_order(shrunk_records, trees, threads))
         chosen = self.trees[trees.start : trees.stop]
-        return Walker(chosen, len(self.schema), self.outputs.width, tables)
+        return Walker(chosen, len(self.schema), block.stop - block.start, tables)
 
-    def _walkers(self, threads: int) -> Iterator[Walker]:
+    def _kept_walker(self, threads: int) -> Walker | None:
         if self.shrinkage == 0:
-            yield self._walker
-            return
+            return self._walker
         if "_kept_shrunk" not in self.__dict__:
-            records = sum(len(tree.records.weight) for tree in self.trees)
-            if records * self.outputs.width > _KEPT_SHRUNK_VALUES:
-                for first in range(0, len(self.trees), threads):
-                    batch = range(first, min(first + threads, len(self.trees)))
-                    yield self._shrunk_walker(batch, threads)
-                return
-            self.__dict__["_kept_shrunk"] = self._shrunk_walker(range(len(self.trees)), threads)
-        yield self.__dict__["_kept_shrunk"]
+            width = self.outputs.width
+            if sum(len(tree.records.weight) for tree in self.trees) * width > _KEPT_SHRUNK_VALUES:
+                return None
+            trees = range(len(self.trees))
+            self.__dict__["_kept_shrunk"] = self._shrunk_walker(trees, slice(0, width), threads)
+        walker: Walker = self.__dict__["_kept_shrunk"]
+        return walker
+
+    def add_trees(
+        self, table: Table, sums: Floats, threads: int, factor: float, skip: Bools | None = None
+    ) -> None:
+        """Add each tree's predictions, times `factor`, to `sums`; `skip` is trees x rows."""
+        self._check(table)
+        if (walker := self._kept_walker(threads)) is not None:
+            add_values(walker, table.values, sums, threads, factor, skip)
+            return
+        for block in blocks_of(self.outputs.width):
+            part = np.ascontiguousarray(sums[:, block])
+            for first in range(0, len(self.trees), threads):
+                stop = min(first + threads, len(self.trees))
+                walker = self._shrunk_walker(range(first, stop), block, threads)
+                skipped = None if skip is None else skip[first:stop]
+                add_values(walker, table.values, part, threads, factor, skipped)
+            sums[:, block] = part
 
     @cached_property
     def sum_factor(self) -> float:
@@ -98,10 +113,8 @@ class Model:
 
     def predict(self, table: Table, threads: int = 1) -> Floats:
         """Rows x width: a number for each output, or every class's probability."""
-        self._check(table)
         sums = np.zeros((len(table), self.outputs.width))
-        for walker in self._walkers(threads):
-            add_values(walker, table.values, sums, threads, self.sum_factor)
+        self.add_trees(table, sums, threads, self.sum_factor)
         sums /= len(self.trees) * self.sum_factor
         return sums
 

@@ -1,6 +1,5 @@
 """A tree unpacked into one array per property, with the inner nodes' figures derived."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -19,13 +18,19 @@ from spinney.model.tree import (
 )
 from spinney.tables.target import Outputs
 
-# Impurity is derived this many classes at a time, so that many classes need little memory.
+# Dense values are derived this many classes at a time, so that many classes need little memory.
 _CLASSES_AT_ONCE = 32
 
 
 def child_counts(test: Array, missing: Array, number: Floats) -> Ints:
     known = np.where(test == Test.BRANCHES, number, 2).astype(np.int32)
     return np.where(test == Test.LEAF, 0, known + (missing == Missing.OWN)).astype(np.int32)
+
+
+def blocks_of(width: int) -> list[slice]:
+    """The outputs or classes, cut into runs whose dense values are safe to hold."""
+    firsts = range(0, width, _CLASSES_AT_ONCE)
+    return [slice(first, min(first + _CLASSES_AT_ONCE, width)) for first in firsts]
 
 
 class Nodes:
@@ -120,8 +125,9 @@ class Nodes:
         assert starts is not None
         return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
-    def _values(self, first: int, stop: int) -> Floats:
-        records = self.tree.records
+    def values_of(self, block: slice) -> Floats:
+        """`value[:, block]`, without the other columns."""
+        records, first, stop = self.tree.records, block.start, block.stop
         values = np.zeros((len(self), stop - first))
         if records.class_ids is None:
             values[self.recorded] = records.values[:, first:stop]
@@ -136,25 +142,21 @@ class Nodes:
     @cached_property
     def value(self) -> Floats:
         """Nodes x width: means, medians or class proportions, before any shrinkage."""
-        return self._values(0, self.outputs.width)
+        return self.values_of(slice(0, self.outputs.width))
 
-    def shrunk(self, strength: float) -> Floats:
+    def shrunk(self, strength: float, block: slice | None = None) -> Floats:
         """`value` under hierarchical shrinkage: what the model predicts at each node."""
+        means = self.value if block is None else self.values_of(block)
         if strength == 0:
-            return self.value
-        # Weights count draws in a bootstrap. Elsewhere their scale is arbitrary, so rows stand in.
-        draws = self.weight if self._weights_count_draws else self.rows.astype(np.float64)
-        values = passes.shrink(self.children, draws, self.value, strength)
+            return means
+        values = passes.shrink(self.children, self.draws, means, strength)
         return values if self.outputs.classes is None else np.clip(values, 0, 1, out=values)
 
     @cached_property
-    def _weights_count_draws(self) -> bool:
+    def draws(self) -> Floats:
+        """Weights count draws in a bootstrap. Elsewhere their scale is arbitrary: rows stand in."""
         weight = self.tree.records.weight
-        return bool((weight == np.rint(weight)).all())
-
-    def _value_blocks(self) -> Iterator[Floats]:
-        for first in range(0, self.outputs.width, _CLASSES_AT_ONCE):
-            yield self._values(first, min(first + _CLASSES_AT_ONCE, self.outputs.width))
+        return self.weight if (weight == np.rint(weight)).all() else self.rows.astype(np.float64)
 
     @cached_property
     def _record_loss(self) -> Floats:
@@ -174,7 +176,7 @@ class Nodes:
             return np.where(self.leaf, 0, np.maximum(self.loss - below, 0))
         gain = np.zeros(len(self))
         logarithmic = self.criterion in ("entropy", "poisson")
-        for values in self._value_blocks():
+        for values in map(self.values_of, blocks_of(self.outputs.width)):
             passes.add_spread(
                 self.children, self.weight, values / self.tree.unit, logarithmic, gain
             )
