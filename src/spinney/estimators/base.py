@@ -34,8 +34,8 @@ class Estimator(BaseEstimator):
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's `locals()` as the parameters."""
-        vars(self).update(arguments)
-        del vars(self)["self"]
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     def _settings(self) -> Settings:
         settings = settings_of(self._learner, vars(self))
@@ -137,12 +137,12 @@ class Estimator(BaseEstimator):
         # A parameter added since the pickle was written takes its default.
         for name, parameter in inspect.signature(type(self)).parameters.items():
             if parameter.default is not parameter.empty:
-                vars(self)[name] = parameter.default
-        vars(self).update(state)
+                self.__dict__[name] = parameter.default
+        self.__dict__.update(state)
         if "model_" in state:
             from spinney.model.file import from_bytes
 
-            vars(self).update(self._attributes_of(from_bytes(state["model_"])))
+            self.__dict__.update(self._attributes_of(from_bytes(state["model_"])))
 
 
 def _is_fitted_state(name: str) -> bool:
@@ -150,4 +150,4 @@ def _is_fitted_state(name: str) -> bool:
 
 
 def _is_table(y: Any) -> bool:
-    return len(y.shape if hasattr(y, "shape") else np.shape(y)) == 2
+    return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 2

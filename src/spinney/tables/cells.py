@@ -168,13 +168,14 @@ def _from_objects(objects: list[Any], name: str, as_category: bool) -> Cells:
             f"Column {name!r} holds a {type(odd).__name__}. Each cell of the X argument must be "
             "a string, a date or a number."
         ) from None
+    levels: tuple[Category, ...]
     kinds = {_kind_of(value) for value in distinct} or {"number"}
     if len(kinds) == 1 and "category" not in kinds and not as_category:
         kind, levels = kinds.pop(), ()
         numbers_of = {value: _as_float(value) for value in distinct}
     else:
         plain = _one_type([_plain(value) for value in distinct])
-        kind, levels = "category", tuple(sorted(set(plain)))  # type: ignore[assignment]
+        kind, levels = "category", tuple(sorted(set(plain)))
         code = {level: float(position) for position, level in enumerate(levels)}
         numbers_of = {value: code[level] for value, level in zip(distinct, plain, strict=True)}
     values = np.array([numbers_of.get(value, np.nan) for value in objects], dtype=np.float64)

@@ -96,7 +96,7 @@ def _from_sparse(data: Any) -> Source:
 def _as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
         filled = data.astype(np.float64 if data.dtype.kind in "iuf" else object)
-        return np.asarray(filled.filled(np.nan))
+        return np.asarray(np.ma.filled(filled, np.nan))
     if not isinstance(data, list | tuple):
         return np.asarray(data)
     array = array_of_rows(data, "X")
