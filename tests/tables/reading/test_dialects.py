@@ -141,6 +141,7 @@ def test_the_fast_path_agrees_with_the_general_one(reading, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr("spinney.tables.reading.layout._HEAD_ROWS", 6)
     monkeypatch.setattr("spinney.tables.reading.byte_scan._CHUNK", 16)
+    monkeypatch.setattr("spinney.tables.reading.source._LEAST_MAPPED", rng.choice([1, 10**6]))
     usual = rng.choices(USUAL_CELLS, k=rng.randint(2, 4))
     rows = [[rng.choice(cells) for cells in usual] for _ in range(12)]
     for _ in range(rng.randint(0, 2)):

@@ -1,6 +1,5 @@
 """Weka's ARFF files, dense or sparse. Their declared types are trusted."""
 
-import io
 import re
 from array import array
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from spinney.tables.reading.dates import find_dates
 from spinney.tables.reading.job import Job, shown
 from spinney.tables.reading.layout import as_frame
 from spinney.tables.reading.parquet import stored_frame
+from spinney.tables.reading.source import Content, text_stream
 
 _START = re.compile(rb"(?i)(?:\s++|%[^\r\n]*+)*+@relation\s")
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -48,7 +48,7 @@ class _Attribute:
         return "0" if self.kind == "numeric" else None
 
 
-def is_arff(data: bytes) -> bool:
+def is_arff(data: Content) -> bool:
     return _START.match(data) is not None
 
 
@@ -82,7 +82,7 @@ def read_arff(data: bytes, job: Job) -> pl.DataFrame:
 
 def _lines(data: bytes) -> Lines:
     """Each line that holds anything but a comment, as tokens."""
-    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"), 1):
+    for number, line in enumerate(text_stream(data), 1):
         if len(line) > limits.MAX_ROW_CHARACTERS:
             raise limits.long_row(number)
         if tokens := [token for token in _TOKEN.findall(line) if token[0] != "%"]:

@@ -1,64 +1,105 @@
 """Quick counts over a file's bytes, to prove that polars reads it as the general path would."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
+from spinney.tables.reading.source import Content
+
 Bytes = NDArray[np.uint8]
 
-_QUOTE, _NEWLINE, _RETURN, _ZERO = b'"\n\r0'
+_QUOTE, _NEWLINE, _RETURN, _ZERO, _SPACE = b'"\n\r0 '
 # Small enough for the temporaries to stay in the processor's cache.
-_CHUNK = 1 << 18
-BEFORE_CODE = '\n" \t'
+_CHUNK = 1 << 19
+_MARGIN = 3
 
 
-def _windows(data: bytes, start: int) -> list[Bytes]:
-    """Chunks that overlap by two, so that each byte is once seen with both its neighbours."""
+@dataclass
+class Survey:
+    """What the bytes of a file's data rows hold.
+
+    `codes` counts a zero and another digit after a separator, a line break or a quote, with
+    or without spaces between.
+    """
+
+    separators: int = 0
+    quotes: int = 0
+    codes: int = 0
+    quoted_na: bool = False
+    lone_return: bool = False
+    stray_quote: bool = False
+
+
+def count_lines(data: Content) -> int:
     view = np.frombuffer(data, np.uint8)
-    ends = [np.frombuffer(b"\n" + data[start : start + 2], np.uint8)]
-    middle = [view[at : at + _CHUNK + 2] for at in range(start, len(data), _CHUNK)]
-    return [*ends, *middle, np.frombuffer(data[-2:] + b"\n", np.uint8)]
-
-
-def _table(members: bytes) -> NDArray[np.bool_]:
-    table = np.zeros(256, np.bool_)
-    table[list(members)] = True
-    return table
-
-
-def count_byte(data: bytes, start: int, byte: int) -> int:
-    return sum(int(np.count_nonzero(window[1:-1] == byte)) for window in _windows(data, start))
+    chunks = (view[at : at + _CHUNK] for at in range(0, len(view), _CHUNK))
+    return sum(int(np.count_nonzero(chunk == _NEWLINE)) for chunk in chunks)
 
 
 def has_lone_return(data: bytes) -> bool:
-    return b"\r" in data and any(
-        ((window[1:-1] == _RETURN) & (window[2:] != _NEWLINE)).any() for window in _windows(data, 0)
-    )
+    return data.count(b"\r") != data.count(b"\r\n")
 
 
-def is_strictly_quoted(data: bytes, start: int, separator: bytes) -> bool:
-    """Whether every quote opens a field, closes one, or is doubled inside one."""
-    if data.find(b'"', start) < 0:
-        return True
-    edges = _table(separator + b'"\r\n')
-    inside = 0
+def survey(data: Content, start: int, separator: str) -> Survey:
+    found = Survey()
+    mark = ord(separator)
+    edges = np.zeros(256, np.bool_)
+    edges[[mark, _QUOTE, _NEWLINE, _RETURN]] = True
+    has_quotes, has_returns = (data.find(byte, start) >= 0 for byte in (b'"', b"\r"))
     for window in _windows(data, start):
-        quotes = np.flatnonzero(window[1:-1] == _QUOTE)
-        before_opening, after_closing = quotes[inside::2], quotes[1 - inside :: 2] + 2
-        if not (edges[window[before_opening]].all() and edges[window[after_closing]].all()):
-            return False
-        inside = (inside + len(quotes)) % 2
-    return not inside
+        own = _shifted(window, 0)
+        found.separators += int(np.count_nonzero(own == mark))
+        _survey_codes(window, mark, found)
+        if has_quotes:
+            _survey_quotes(window, edges, found)
+        if has_returns:
+            found.lone_return |= bool(((own == _RETURN) & (_shifted(window, 1) != _NEWLINE)).any())
+    found.stray_quote |= found.quotes % 2 == 1
+    return found
 
 
-def count_leading_zeros(data: bytes, start: int, separator: bytes) -> int:
-    """How often a zero and another digit start a field or a word."""
-    members = separator + BEFORE_CODE.encode()
-    starts = _table(members)
-    total = 0
-    for window in _windows(data, start):
-        before = window[:-2]
-        likely = (window[1:-1] == _ZERO) & (window[2:] - _ZERO < 10)
-        likely &= (before <= _QUOTE) | (before == members[0])
-        if likely.any():
-            total += int(np.count_nonzero(starts[before[likely]]))
-    return total
+def _windows(data: Content, start: int) -> Iterator[Bytes]:
+    """Chunks with a margin of their neighbours' bytes, or of line breaks at the two ends."""
+    view = np.frombuffer(data, np.uint8)[start:]
+    for at in range(0, len(view), _CHUNK):
+        first, last = at - _MARGIN, min(at + _CHUNK, len(view)) + _MARGIN
+        window = view[max(first, 0) : last]
+        lacking = max(-first, 0), max(last - len(view), 0)
+        yield np.pad(window, lacking, constant_values=_NEWLINE) if any(lacking) else window
+
+
+def _shifted(window: Bytes, by: int) -> Bytes:
+    return window[_MARGIN + by : len(window) - _MARGIN + by]
+
+
+def _survey_codes(window: Bytes, separator: int, found: Survey) -> None:
+    before = _shifted(window, -1)
+    likely = (before <= _QUOTE) | (before == separator)
+    likely &= _shifted(window, 0) == _ZERO
+    likely &= _shifted(window, 1) - _ZERO < 10
+    if not likely.any():
+        return
+    starts = (before == separator) | (before == _NEWLINE) | (before == _QUOTE)
+    earlier = _shifted(window, -2)
+    starts |= (before <= _SPACE) & ((earlier <= _QUOTE) | (earlier == separator))
+    found.codes += int(np.count_nonzero(likely & starts))
+
+
+def code_pattern(separator: str) -> str:
+    """Finds in a parsed cell what `Survey.codes` counts in the bytes."""
+    return rf'(?:^|[\n"{separator}]|(?:^|[\x00-"{separator}])[\x00- ])0[0-9]'
+
+
+def _survey_quotes(window: Bytes, edges: NDArray[np.bool_], found: Survey) -> None:
+    """Every quote must open a field, close one, or be doubled inside one."""
+    quotes = np.flatnonzero(_shifted(window, 0) == _QUOTE)
+    inside = found.quotes % 2
+    opening, closing = quotes[inside::2], quotes[1 - inside :: 2]
+    outer = np.concatenate([_shifted(window, -1).take(opening), _shifted(window, 1).take(closing)])
+    found.stray_quote |= not edges.take(outer).all()
+    found.quotes += len(quotes)
+    for offset, byte in ((3, _QUOTE), (2, ord("A")), (1, ord("N"))):
+        opening = opening.compress(_shifted(window, offset).take(opening) == byte)
+    found.quoted_na |= len(opening) > 0

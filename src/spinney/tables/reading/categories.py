@@ -13,12 +13,15 @@ from spinney.tables.schema import Column
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
+def has_text_categories(column: Column) -> bool:
+    return not column.categories or isinstance(column.categories[0], str)
+
+
 def as_known(cells: Cells, text: pl.Series, column: Column, job: Job) -> pl.Series:
     """A value for each spelling in `text`, of the same type as the column's categories."""
-    example = column.categories[0] if column.categories else ""
-    if isinstance(example, str):
+    if has_text_categories(column):
         return _respelt(text, column, job)
-    if isinstance(example, bool):
+    if isinstance(column.categories[0], bool):
         lower = unmarked(cells.values).str.to_lowercase()
         values = lower.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
     else:

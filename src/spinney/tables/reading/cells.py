@@ -47,28 +47,33 @@ class Cells:
                 raise long_cell(locate(too_long.arg_true()[0]))
 
     @cached_property
-    def _spellings(self) -> pl.Series:
+    def spellings(self) -> pl.Series:
         varied = self.raw.head(_PROBE_ROWS).n_unique() > 0.9 * _PROBE_ROWS
         return self.raw if varied else self.raw.unique().drop_nulls()
 
     @cached_property
+    def tidy(self) -> bool:
+        """Whether all is printable ASCII with no outer spaces, which spares several passes."""
+        return self.spellings.str.contains("^(?:[!-~](?:[ -~]*[!-~])?)?$").all()
+
+    @cached_property
     def text(self) -> pl.Series:
-        text = trimmed(self._spellings)
-        marks = [*self._missing, *(mark + LITERAL for mark in self._missing)]
-        return where(~text.is_in(marks), text)
+        text = self.spellings if self.tidy else trimmed(self.spellings)
+        missing = text.is_in([*self._missing, *(mark + LITERAL for mark in self._missing)])
+        return where(~missing, text) if missing.any() else text
 
     @cached_property
     def values(self) -> pl.Series:
         """`text` as numbers, dates and Booleans see it: ASCII, and with no placeholders."""
-        return without_placeholders(narrowed(self.text))
+        return without_placeholders(self.text if self.tidy else narrowed(self.text))
 
     def spread(self, values: pl.Series) -> pl.Series:
         """One value for each row, from one for each spelling."""
-        if self._spellings is self.raw:
+        if self.spellings is self.raw:
             return values
-        if values.dtype == pl.String and values.equals(self._spellings):
+        if values is self.spellings:
             return self.raw
-        positions = self.raw.cast(pl.Enum(self._spellings)).to_physical()
+        positions = self.raw.cast(pl.Enum(self.spellings)).to_physical()
         return values.gather(positions)
 
     def count(self, mask: pl.Series) -> int:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from spinney.tables.reading.categories import as_known
+from spinney.core.threads import map_in_order, thread_count
+from spinney.tables.reading.categories import as_known, has_text_categories
 from spinney.tables.reading.cells import Cells, Locate, unmarked, where
 from spinney.tables.reading.dates import Dates, are_dates, find_dates
 from spinney.tables.reading.findings import (
@@ -21,17 +22,21 @@ from spinney.tables.reading.numbers import Numbers, find_numbers
 from spinney.tables.reading.settling import DateOrders, DecimalMarks, record
 from spinney.tables.schema import Column
 
+Unquoted = Callable[[], frozenset[str] | None]
+
+_ROWS_WORTH_THREADS = 20_000
+
 
 @dataclass(frozen=True)
 class Origin:
     """What the parser knows of the columns, which it identifies by their series' names.
 
-    `unquoted` are those with a bare word. `numbers_had_na` tells whether a column that the
+    `unquoted` gives those with a bare word. `numbers_had_na` tells whether a column that the
     parser itself made numeric held a bare NA. With `stored`, the file has types of its own.
     """
 
     locate: Locate
-    unquoted: frozenset[str] | None = None
+    unquoted: Unquoted = lambda: None
     numbers_had_na: Callable[[], bool] = bool
     stored: bool = False
 
@@ -44,20 +49,27 @@ class _Typing:
     def __init__(self, columns: dict[str, pl.Series], origin: Origin, job: Job) -> None:
         self._columns, self._origin, self._job = columns, origin, job
         self._known = match_model(list(columns), job)
-        forced = forced_categories(list(columns), job)
+        self._forced = forced_categories(list(columns), job)
         self._cells: dict[str, Cells] = {}
         self._findings: dict[str, Finding] = {}
-        for name, raw in columns.items():
-            if raw.dtype != pl.String:
-                continue
-            cells = self._cells[name] = Cells(name, raw, origin.locate, job.missing)
-            if name in self._known:
-                self._findings[name] = examine_as(cells, self._known[name], job)
-            elif job.columns is None:
-                as_text = origin.stored or name in forced
-                self._findings[name] = "text" if as_text else examine(cells, job)
+        texts = [name for name, raw in columns.items() if raw.dtype == pl.String]
+        long = len(texts) > 1 and len(columns[texts[0]]) >= _ROWS_WORTH_THREADS
+        for cells, found in map_in_order(self._examine, texts, thread_count(-1 if long else 1)):
+            self._cells[cells.name] = cells
+            if found is not None:
+                self._findings[cells.name] = found
         self._guessed_na: list[str] = []
         self._na_is_missing: bool | None = None
+
+    def _examine(self, name: str) -> tuple[Cells, Finding | None]:
+        job = self._job
+        cells = Cells(name, self._columns[name], self._origin.locate, job.missing)
+        if name in self._known:
+            return cells, examine_as(cells, self._known[name], job)
+        if job.columns is not None:
+            return cells, None
+        as_text = self._origin.stored or name in self._forced
+        return cells, "text" if as_text else examine(cells, job)
 
     def frame(self) -> pl.DataFrame:
         marks = DecimalMarks(self._shown_marks(), self._job)
@@ -115,7 +127,7 @@ class _Typing:
 
     def _numbers(self, cells: Cells, numbers: Numbers, mark: str) -> pl.Series:
         if numbers.unit:
-            self._job.conventions.setdefault("units", {})[cells.name] = numbers.unit
+            self._note_unit(cells, numbers.unit)
         if len(currencies := numbers.currencies()) > 1:
             self._job.warnings.append(
                 f"column {shown(cells.name)} mixes the currencies {listed(currencies)}, which "
@@ -123,16 +135,22 @@ class _Typing:
             )
         return _without_marked_numbers(numbers.parse(mark), self._job)
 
+    def _note_unit(self, cells: Cells, unit: str) -> None:
+        self._job.conventions.setdefault("units", {})[cells.name] = unit
+        column = self._known.get(cells.name)
+        if column is not None and column.name not in self._job.options.fallback.get("units", {}):
+            self._job.warnings.append(
+                f"column {shown(cells.name)} is in {shown(unit)}. Check that the model was "
+                "trained on that unit."
+            )
+
     def _category(self, cells: Cells, column: Column | None) -> pl.Series:
-        if self._origin.stored:
-            if column is None:
-                return where(~cells.raw.is_in(self._job.missing), cells.raw)
-            if all(isinstance(category, str) for category in column.categories):
-                return where(~cells.raw.is_in(self._job.missing), cells.raw)
+        if self._origin.stored and (column is None or has_text_categories(column)):
+            return where(~cells.raw.is_in(self._job.missing), cells.raw)
         text = cells.text
         if (text == "NA").any() and self._bare_na_is_missing(cells, column):
             text = where(text != "NA", text)
-        text = unmarked(text)
+        text = text if cells.tidy else unmarked(text)
         return cells.spread(text if column is None else as_known(cells, text, column, self._job))
 
     def _bare_na_is_missing(self, cells: Cells, column: Column | None) -> bool:
@@ -151,7 +169,7 @@ class _Typing:
         return self._na_is_missing
 
     def _text_is_quoted(self) -> bool:
-        unquoted = self._origin.unquoted
+        unquoted = self._origin.unquoted()
         texts = (name for name, found in self._findings.items() if isinstance(found, str))
         return unquoted is not None and all(
             self._columns[name].name not in unquoted for name in texts

@@ -17,6 +17,9 @@ _MONTH_NUMBERS = {
     for number, name in enumerate(_MONTHS, 1)
     for spelling in (name, name[:3], "sept" if number == 9 else name)
 }
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+# How a date starts, unless with a digit.
+FIRST_LETTERS = (*(name[:3] for name in _MONTHS), *_WEEKDAYS)
 # Hours east of UTC. Names that several zones share, such as CST and IST, are left out.
 _ZONES = {"cet": 1, "cest": 2, "jst": 9, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
 
@@ -24,7 +27,7 @@ _YEAR, _MONTH, _DAY = r"(?P<year>[0-9]{4})", r"(?P<month>[0-9]{1,2})", r"(?P<day
 _ANY_YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
 _RECENT_YEAR = r"(?P<year>(?:1[6-9]|2[01])[0-9]{2})"
 _NAME = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
+_WEEKDAY = rf"(?:(?:{'|'.join(_WEEKDAYS)})[a-z]{{0,6}}\.?,? )?"
 _ORDINAL = rf"{_DAY}(?:st|nd|rd|th|\.)?"
 # With two-digit years, days and months must be padded, or version numbers would be dates.
 _PADDED = r"(?P<day>[0-9]{{2}}){0}(?P<month>[0-9]{{2}}){0}(?P<year>[0-9]{{2}})"

@@ -3,7 +3,11 @@
 import codecs
 import re
 
+import numpy as np
+import polars as pl
+
 from spinney.tables.reading.job import Job, option
+from spinney.tables.reading.source import Content
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = {
@@ -21,17 +25,21 @@ _OTHER_FORMATS = {
 _CHUNK = 1 << 20
 
 
-def as_utf8(data: bytes, job: Job) -> bytes:
+def as_utf8(data: Content, job: Job) -> Content:
     """The text without a byte-order mark. It holds no NUL, so later stages may mark with one."""
-    encoding = job.options.encoding or _marked(data) or _unmarked(data, job)
+    encoding = job.options.encoding or _marked(data[:4])
+    if encoding is None:
+        _refuse_binary(data)
+        encoding = "UTF-8" if _is_utf8(data) else _guessed(bytes(data), job)
+        if encoding != "UTF-8":
+            data = _recoded(data, encoding)
+    else:
+        data = _recoded(data, encoding)
+        _refuse_binary(data)
     job.dialect.append(f"{encoding} text")
     name = codecs.lookup(encoding).name
     if not name.startswith("utf"):
         job.conventions["encoding"] = name
-    if name != "utf-8" or not _decodes(data, name):
-        data = _recoded(data, encoding)
-    data = data.removeprefix(codecs.BOM_UTF8)
-    _refuse_binary(data)
     for kind, start in _OTHER_FORMATS.items():
         if re.match(start, data[:1000]):
             raise ValueError(f"this is {kind}, not a table. Save it as CSV, xlsx or Parquet.")
@@ -42,10 +50,21 @@ def _marked(data: bytes) -> str | None:
     return next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
 
 
-def _unmarked(data: bytes, job: Job) -> str:
-    _refuse_binary(data)
-    if _decodes(data, "utf-8"):
-        return "UTF-8"
+def _is_utf8(data: Content) -> bool:
+    """Polars checks far faster than Python decodes."""
+    start = 0
+    while start < len(data):
+        end = (data.find(b"\n", start + _CHUNK) + 1) or len(data)
+        if np.frombuffer(data, np.uint8, end - start, start).max() > 0x7F:
+            try:
+                pl.Series([data[start:end]]).cast(pl.String)
+            except pl.exceptions.PolarsError:
+                return False
+        start = end
+    return True
+
+
+def _guessed(data: bytes, job: Job) -> str:
     # A few rows say little about their encoding, so the training file's comes first. Not
     # cp1252, though: nearly any bytes decode as that.
     trained = job.options.fallback.get("encoding", "cp1252")
@@ -67,10 +86,10 @@ def _unmarked(data: bytes, job: Job) -> str:
     return guess
 
 
-def _refuse_binary(data: bytes) -> None:
+def _refuse_binary(data: Content) -> None:
     position = data.find(b"\0")
     if position >= 0:
-        line = data.count(b"\n", 0, position) + 1
+        line = data[:position].count(b"\n") + 1
         raise ValueError(
             f"this is not a table: line {line} holds a NUL byte, as binary files do. If it is "
             f"UTF-16 text, set {option('encoding')} to 'utf-16-le'."
@@ -78,14 +97,8 @@ def _refuse_binary(data: bytes) -> None:
 
 
 def _decodes(data: bytes, encoding: str) -> bool:
-    if encoding == "utf-8" and data.isascii():
-        return True
     try:
-        "".encode(encoding)  # Fails for codecs that aren't text encodings.
-        decoder = codecs.getincrementaldecoder(encoding)()
-        for start in range(0, len(data), _CHUNK):
-            decoder.decode(data[start : start + _CHUNK])
-        decoder.decode(b"", final=True)
+        data.decode(encoding)
     except (ValueError, LookupError):
         return False
     return True
@@ -100,9 +113,11 @@ def _is_chinese(data: bytes) -> bool:
     return common >= 0.9 * (len(text) - plain) and bool(re.search(r"[^\x00-\x7f]{2}", text))
 
 
-def _recoded(data: bytes, encoding: str) -> bytes:
+def _recoded(data: Content, encoding: str) -> Content:
+    if codecs.lookup(encoding).name == "utf-8" and _is_utf8(data):
+        return data[3:] if data[:3] == codecs.BOM_UTF8 else data
     try:
-        return data.decode(encoding).encode()
+        return str(data, encoding).removeprefix("\ufeff").encode()
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise ValueError(

@@ -6,9 +6,9 @@ from typing import Literal
 import polars as pl
 
 from spinney.tables.reading.cells import Cells, matching, unmarked
-from spinney.tables.reading.dates import Dates, find_dates, find_durations, iso_dates
+from spinney.tables.reading.dates import FIRST_LETTERS, Dates, find_dates, find_durations, iso_dates
 from spinney.tables.reading.job import Job, option, shown
-from spinney.tables.reading.numbers import CODE, Numbers, find_numbers
+from spinney.tables.reading.numbers import CODE, CURRENCY, Numbers, find_numbers
 from spinney.tables.schema import Column
 
 _FEWEST_MEASUREMENTS = 6
@@ -16,6 +16,11 @@ _STRAY_SHARE = 0.1
 _STRAY_SPELLINGS = 3
 _LONGEST_INTEGER = 38
 _BOOLEAN = "(?i:true|false)"
+# A loose test, which spares most columns of words the strict ones.
+_MAY_BE_VALUE = (
+    rf"^(?:[0-9０-９]|(?:[^A-Za-z]|{CURRENCY}|(?i:{'|'.join(FIRST_LETTERS)})).*[0-9０-９]"
+    rf"|(?:{_BOOLEAN}|{CURRENCY} *-)$)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,14 +35,14 @@ Finding = Numbers | Dates | Finished | Literal["text"]
 
 def examine(cells: Cells, job: Job) -> Finding:
     """The first type that fits every cell. A column that nearly fits one is refused."""
-    if not cells.text.str.contains("[0-9０-９]|^(?i:true|false)$|^\\p{Sc} *-$").any():
+    if (dates := iso_dates(cells.spellings)) is not None and not job.missing:
+        return Finished(cells.spread(dates))
+    if not cells.text.str.contains(_MAY_BE_VALUE).any():
         return "text"
     values = cells.values
     present = values.is_not_null()
     if not present.any() or matching(values, CODE).any():
         return "text"
-    if (dates := iso_dates(values)) is not None:
-        return Dates({True: dates, False: dates})
     if matching(values, _BOOLEAN).sum() == present.sum():
         return Finished(cells.spread(values.str.to_lowercase() == "true"))
     numbers = find_numbers(values)
@@ -59,7 +64,7 @@ def examine_as(cells: Cells, column: Column, job: Job) -> Finding:
         return "text"
     found: Finding
     if column.kind == "number":
-        found = _numbers_in_trained_unit(cells, column, job)
+        found = find_numbers(cells.values, job.options.fallback.get("units", {}).get(column.name))
         fits = found.fits
     elif column.kind == "date":
         found = _dates(cells, job)
@@ -93,17 +98,6 @@ def _are_codes(numbers: Numbers) -> bool:
         return True
     too_long = matching(numbers.text, f"[0-9]{{{_LONGEST_INTEGER + 1},}}")
     return too_long.any() and not numbers.text.str.contains("[^-0-9]").any()
-
-
-def _numbers_in_trained_unit(cells: Cells, column: Column, job: Job) -> Numbers:
-    unit = job.options.fallback.get("units", {}).get(column.name)
-    numbers = find_numbers(cells.values, unit)
-    if unit is None and numbers.unit:
-        job.warnings.append(
-            f"column {shown(cells.name)} is in {shown(numbers.unit)}. Check that the model was "
-            "trained on that unit."
-        )
-    return numbers
 
 
 def _are_strays(cells: Cells, fits: pl.Series) -> bool:

@@ -22,6 +22,7 @@ from spinney.tables.reading.numbers import are_numbers, units
 
 _TEXT = "text"
 _JUDGED_COLUMNS = 2000
+_JUDGED_ROWS = 200
 _JUDGED_CELLS = 20_000
 _YEARS = range(1800, 2201)
 
@@ -72,7 +73,7 @@ def _looks_like_data(rows: Grid, job: Job) -> bool:
 def _shapes(rows: Grid, job: Job) -> tuple[list[str | None], list[str | None]]:
     """What kind each cell of the first row is, and most of those under it. None is missing."""
     width = min(len(rows[0]), _JUDGED_COLUMNS)
-    judged = rows[: max(_JUDGED_CELLS // width, 10)]
+    judged = rows[: min(max(_JUDGED_CELLS // width, 10), _JUDGED_ROWS)]
     cells = [cell for row in judged for cell in [*row[:width], *[""] * (width - len(row))]]
     text = trimmed(pl.Series(cells, dtype=pl.String))
     text = where(~text.is_in([*ALWAYS_MISSING, *job.missing]), text)

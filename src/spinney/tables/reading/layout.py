@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -16,7 +16,7 @@ from spinney.tables.reading.limits import check_columns
 from spinney.tables.reading.rows import Row
 from spinney.tables.reading.totals import is_total_label
 
-_HEAD_ROWS = 1000
+_HEAD_ROWS = 500
 _HEAD_SIZE = 2_000_000
 _MOST_PREAMBLE_ROWS = 30
 _BATCH_CELLS = 500_000
@@ -35,11 +35,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Block:
-    """The data rows, in columns named by position. `header` may be a cell short."""
+    """The data rows, in columns named by position. `header` may be a cell short.
+
+    `numbers_had_na` tells whether a column that the parser made numeric held a bare NA.
+    """
 
     frame: pl.DataFrame
     header: list[str] | None
     locate: Locate
+    numbers_had_na: Callable[[], bool] = bool
 
 
 def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterator[Row]]:

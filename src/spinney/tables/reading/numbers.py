@@ -13,8 +13,8 @@ CODE = r"0[0-9]+"
 
 _GROUPED_BY_DOT = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _INFINITE = r"(?i:[-+]?inf(?:inity)?)"
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY)"
-_ACCOUNTING_ZERO = rf"{_CURRENCY} *-|- *\p{{Sc}}"
+CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY)"
+_ACCOUNTING_ZERO = rf"{CURRENCY} *-|- *\p{{Sc}}"
 _STORED = rf"{PLAIN}\x00"
 _UNIT = r"[\p{L}°℃℉‰㎡㎏㎝㎜㎞][\p{L}°/²³·]{0,11}\.?"
 _INTEGER_TYPES = (pl.Int64, pl.UInt64, pl.Int128)
@@ -24,7 +24,7 @@ def _pattern(decimal: str, group: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:[ '][0-9]{{3}})+))"
     bare_end = r"|\." if decimal == r"\." else ""
     size = rf"(?:{whole}(?:{decimal}[0-9]+{bare_end})?|{decimal}[0-9]+)(?:[eE][-+]?[0-9]+)?"
-    before, after = rf"(?:{_CURRENCY} *)", r"(?: *[%\p{Sc}])?"
+    before, after = rf"(?:{CURRENCY} *)", r"(?: *[%\p{Sc}])?"
     signed = rf"(?:[-+]?{before}?|{before}[-+]){size}{after}"
     bracketed = rf"{before}?\({before}?{size}{after}\){after}"
     return "|".join([signed, bracketed, _ACCOUNTING_ZERO, _INFINITE, _STORED])

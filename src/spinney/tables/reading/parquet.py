@@ -6,6 +6,7 @@ import re
 import polars as pl
 
 from spinney.tables.reading import limits
+from spinney.tables.reading.categories import has_text_categories
 from spinney.tables.reading.columns import Origin, typed_frame
 from spinney.tables.reading.job import Job, shown
 from spinney.tables.reading.naming import distinct_names, forced_categories, match_model, tidy_name
@@ -59,7 +60,7 @@ def _is_misstored(values: pl.Series, column: Column | None) -> bool:
         return False
     worded = values.dtype in (pl.Categorical, pl.Enum)
     if column.kind == "category":
-        return worded != all(isinstance(category, str) for category in column.categories)
+        return worded != has_text_categories(column)
     return worded or values.dtype == pl.Null
 
 

@@ -35,15 +35,15 @@ def read_file(path: str | os.PathLike[str], job: Job) -> pl.DataFrame:
     return frame
 
 
-def _read_content(data: bytes, job: Job) -> pl.DataFrame:
-    if data.startswith(_WORKBOOKS):
+def _read_content(data: source.Content, job: Job) -> pl.DataFrame:
+    if data[:8].startswith(_WORKBOOKS):
         # Imported here so that text files don't wait for the Excel parser to load.
         from spinney.tables.reading.workbook import read_workbook
 
-        return read_workbook(data, job)
+        return read_workbook(bytes(data), job)
     # A text file's first name may start with these four letters too.
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data):
-        return read_parquet(data, job)
+    if data[:4] == b"PAR1" and (data[-4:] == b"PAR1" or data.find(b"\0") >= 0):
+        return read_parquet(bytes(data), job)
     text = as_utf8(data, job)
     del data
-    return read_arff(text, job) if is_arff(text) else read_delimited(text, job)
+    return read_arff(bytes(text), job) if is_arff(text) else read_delimited(text, job)

@@ -1,7 +1,6 @@
 """Delimited text as rows of fields, each with its line number."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,11 +14,14 @@ from spinney.tables.reading.limits import (
     long_cell,
     long_row,
 )
+from spinney.tables.reading.source import Content, text_stream
 
 BOTH_COMMAS = ",，"
 SPACE_RUNS = " "
 # A lone surrogate, which no decoded text holds.
 NO_SEPARATOR = "\udc00"
+# Parsers forget quotes, but a quoted NA is a word where a bare one may be missing.
+QUOTED_NA = ('"NA"', f'"NA{LITERAL}"')
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
@@ -47,12 +49,7 @@ def long_fields() -> Iterator[None]:
         csv.field_size_limit(previous)
 
 
-def mark_quoted_na(data: bytes) -> bytes:
-    """Parsers forget quotes, but a quoted NA is a word where a bare one may be missing."""
-    return data.replace(b'"NA"', f'"NA{LITERAL}"'.encode()) if b'"' in data else data
-
-
-def split_rows(data: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
+def split_rows(data: Content, separator: str, first_line: int = 1) -> Iterator[Row]:
     """Every row from `first_line` on, blank ones too."""
     delimiter = separator[0]
     lines = _Lines(data, separator, first_line)
@@ -81,8 +78,8 @@ def _well_quoted(delimiter: str) -> re.Pattern[str]:
 class _Lines:
     """Feeds the csv module, and keeps the lines of the record that it is reading."""
 
-    def __init__(self, data: bytes, separator: str, first_line: int) -> None:
-        self._text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace")
+    def __init__(self, data: Content, separator: str, first_line: int) -> None:
+        self._text = text_stream(data)
         self._separator = separator
         self._size = 0
         self.record: list[str] = []
@@ -108,7 +105,7 @@ class _Lines:
             elif self._separator == BOTH_COMMAS:
                 line = _plain_commas(line, quoted=bool(self.record))
             self.record.append(line)
-            yield line
+            yield line.replace(*QUOTED_NA)
 
 
 def _plain_commas(line: str, quoted: bool) -> str:

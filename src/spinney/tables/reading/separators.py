@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from spinney.tables.reading.rows import BOTH_COMMAS, NO_SEPARATOR, SPACE_RUNS, Row, split_rows
+from spinney.tables.reading.source import Content
 
 _CANDIDATES = ("\t", ";", "|", ",", BOTH_COMMAS)
 _NAMES = {
@@ -17,7 +18,8 @@ _NAMES = {
     SPACE_RUNS: "spaces",
 }
 _DECLARATION = re.compile(r'(?i)"?sep=([^"\r\n])"?[,;\t ]*(?:[\r\n]|\Z)')
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 200
+_SEARCHED_BYTES = 1 << 21
 _SAMPLE_CELLS = 200_000
 _COMMA_NUMBER = re.compile(r"\W{0,2}[\d.]+,[\d,.]+ ?\S{0,3}")
 
@@ -28,14 +30,16 @@ def described(separator: str) -> str:
     return f"separated by {_NAMES.get(separator, repr(separator))}"
 
 
-def declared(data: bytes) -> str | None:
+def declared(data: Content) -> str | None:
     """The separator that a first line such as `sep=;` names."""
     match = _DECLARATION.match(data[:1000].decode(errors="replace"))
     return match[1] if match else None
 
 
-def detect(data: bytes, first_line: int) -> str:
-    samples = {mark: _sample(data, mark, first_line) for mark in _CANDIDATES}
+def detect(data: Content, first_line: int) -> str:
+    head = data[:_SEARCHED_BYTES]
+    present = [mark for mark in _CANDIDATES if mark[-1].encode() in head] or [","]
+    samples = {mark: _sample(data, mark, first_line) for mark in present}
     if blank := [mark for mark, rows in samples.items() if not rows]:
         return blank[0]
     best = max(samples, key=lambda mark: _agreement(samples[mark]))
@@ -54,7 +58,7 @@ def detect(data: bytes, first_line: int) -> str:
     return next(titled, NO_SEPARATOR)
 
 
-def _sample(data: bytes, separator: str, first_line: int) -> list[Row]:
+def _sample(data: Content, separator: str, first_line: int) -> list[Row]:
     """The first rows that hold anything. A fault in them is reported when they are read."""
     rows: list[Row] = []
     size = 0
@@ -83,13 +87,13 @@ def _are_numbers_with_commas(rows: list[Row]) -> bool:
     return not numbered and all(_COMMA_NUMBER.fullmatch(",".join(cells)) for cells in split)
 
 
-def _spaces_fit(rows: list[Row], data: bytes) -> bool:
+def _spaces_fit(rows: list[Row], data: Content) -> bool:
     widths = {len(row.cells) for row in rows[1:] or rows}
     if len(widths) != 1 or (width := widths.pop()) == 1:
         return False
     if len(rows[0].cells) == 1:
         # One name over "New York" or "12 kg" is one column, unless it is quoted as R does.
-        return width == 2 and data.startswith(b'"')
+        return width == 2 and data[:1] == b'"'
     return width - len(rows[0].cells) in (0, 1)
 
 

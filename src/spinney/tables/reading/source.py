@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import mmap
 import os
 import sys
 import zlib
 from pathlib import Path
+from typing import Any
 
 from spinney.tables.reading.job import Job
 from spinney.tables.reading.limits import check_unpacked
@@ -13,18 +15,60 @@ from spinney.tables.safe_text import nearest
 
 _GZIP = b"\x1f\x8b"
 _CHUNK = 1 << 22
+_LEAST_MAPPED = 1 << 20
 
 
-def load(path: str | os.PathLike[str]) -> bytes:
+class MappedFile(mmap.mmap):
+    """A large file's bytes, not copied. Polars can map the same `path`."""
+
+    path: Path
+
+
+Content = bytes | MappedFile
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, data: Content) -> None:
+        self._data = data
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._data[self._position : self._position + len(buffer)]
+        buffer[: len(chunk)] = chunk
+        self._position += len(chunk)
+        return len(chunk)
+
+
+def text_stream(data: Content) -> io.TextIOWrapper:
+    """UTF-8 as lines that all end in a line feed. A sample may stop within a character."""
+    return io.TextIOWrapper(io.BufferedReader(_Stream(data)), encoding="utf-8", errors="replace")
+
+
+def load(path: str | os.PathLike[str]) -> Content:
     if os.fspath(path) == "-":
         return sys.stdin.buffer.read()
     file = Path(path).expanduser()
     if file.is_dir():
         raise IsADirectoryError(f"{str(file)!r} is a folder. Name a table file.")
     try:
-        return file.read_bytes()
+        return _mapped(file) or file.read_bytes()
     except FileNotFoundError:
         raise FileNotFoundError(f"There is no file {str(file)!r}.{_hint(file)}") from None
+
+
+def _mapped(file: Path) -> MappedFile | None:
+    if file.stat().st_size < _LEAST_MAPPED:
+        return None
+    with file.open("rb") as stream:
+        try:
+            data = MappedFile(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError:
+            return None
+    data.path = file.resolve()
+    return data
 
 
 def _hint(file: Path) -> str:
@@ -34,8 +78,8 @@ def _hint(file: Path) -> str:
         return ""
 
 
-def unpacked(data: bytes, job: Job) -> bytes:
-    if not data.startswith(_GZIP):
+def unpacked(data: Content, job: Job) -> Content:
+    if data[:2] != _GZIP:
         return data
     job.dialect.append("gzip")
     packed, result = io.BytesIO(data), io.BytesIO()
