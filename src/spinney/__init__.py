@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from spinney.estimators.loading import load
+    from spinney.estimators.report import report
     from spinney.estimators.scorer import r2_oos_scorer
     from spinney.estimators.trees import (
         C45Classifier,
@@ -38,6 +39,7 @@ _HOMES: dict[str, str] = {
     "RandomForestClassifier": "estimators.forests",
     "RandomForestRegressor": "estimators.forests",
     "load": "estimators.loading",
+    "report": "estimators.report",
     "r2_oos_scorer": "estimators.scorer",
     "evaluate": "estimators.evaluation",
     "Scorecard": "scoring.scorecard",
@@ -68,6 +70,7 @@ __all__: list[str] = [
     "r2_oos_scorer",
     "r2_score",
     "read_table",
+    "report",
     "spearman",
     "sums_of_squares",
 ]

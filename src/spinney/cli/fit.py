@@ -23,6 +23,7 @@ from spinney.cli.learning_flags import (
 )
 from spinney.cli.paths import guard_outputs, require_file
 from spinney.cli.predictions import held_out_table
+from spinney.cluster import require_dask
 from spinney.core.threads import thread_count
 from spinney.learn.settings import Learner
 from spinney.model.file import save_model
@@ -50,6 +51,7 @@ def fit(
     test: Annotated[Text, Parameter(metavar="TABLE", group=SCORING)] = None,
     scoring: ScoringFlags = USUAL_SCORING,
     predictions: Annotated[Text, Parameter(metavar="FILE", group=SCORING)] = None,
+    report: Annotated[Text, Parameter(metavar="FILE.html", group=SCORING)] = None,
     reading: ReadFlags = WORKED_OUT,
 ) -> None:
     """Fit a model to a table, and say how good it is.
@@ -68,6 +70,8 @@ def fit(
         Score on the rows of this other table.
     predictions
         Write the held-out predictions to this .csv or .parquet file.
+    report
+        Write a one-page HTML report to this file.
     """
     check_seed_and_jobs(seed, jobs)
     scoring.check()
@@ -83,9 +87,10 @@ def fit(
         seed=seed,
         jobs=jobs,
         json=json,
-        needs_rows=predictions is not None,
+        needs_rows=predictions is not None or report is not None,
+        report=report is not None,
     )
-    guard_outputs({"--out": out, "--predictions": predictions}, [table, test])
+    guard_outputs({"--out": out, "--predictions": predictions, "--report": report}, [table, test])
     if predictions is not None and Path(predictions).suffix.lower() not in _TABLE_SUFFIXES:
         raise ValueError(f"--predictions writes .csv, .tsv or .parquet, not {predictions!r}.")
 
@@ -96,6 +101,10 @@ def fit(
         save_model(outcome.model, out)
     if predictions is not None:
         _write_predictions(outcome, predictions)
+    if report is not None:
+        from spinney.cli.report import write_fit_report
+
+        write_fit_report(request, outcome, report)
     leading = _leading_columns(outcome.model, thread_count(jobs))
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}
@@ -103,7 +112,7 @@ def fit(
         output.print_json(card | outcome.summary.to_dict() | facts)
         return
     _show(outcome, leading)
-    _say_written(out, {"the held-out predictions": predictions})
+    _say_written(out, {"the held-out predictions": predictions, "the report": report})
 
 
 def _check_test(test: str | None, scoring: ScoringFlags) -> None:
@@ -118,6 +127,7 @@ def _check_test(test: str | None, scoring: ScoringFlags) -> None:
 def _run(request: Request, cluster: str | None) -> Outcome:
     if cluster is None:
         return run(request, read_training_table(request.table, request.reading))
+    require_dask("--cluster")
     from spinney.cli.fit_cluster import run_on_cluster
 
     return run_on_cluster(request, cluster)

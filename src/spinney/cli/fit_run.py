@@ -18,6 +18,7 @@ from spinney.learn.checking import checked
 from spinney.learn.fitting import fit, model_of
 from spinney.learn.settings import Learner, Settings
 from spinney.model.model import Model
+from spinney.reporting.evidence import FoldKeeper
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.reading import Reading
 
@@ -38,6 +39,7 @@ class Request:
     json: bool
     # Whether an output needs every scored row, which a table in parts can't give.
     needs_rows: bool
+    report: bool = False
 
     def settings(self, *, classify: bool) -> Settings:
         defaults = default_settings(self.learner, self.seed, self.jobs, classify=classify)
@@ -51,6 +53,9 @@ class Outcome:
     card: Scorecard
     # The table that `card` is about, as it was read. None for a sample of a table in parts.
     scored: pl.DataFrame | None
+    # For a report: the test table, or else the models that left rows out.
+    test: Labelled | None = None
+    keeper: FoldKeeper | None = None
 
 
 def run(request: Request, reading: Reading, fitter: Fitter = fit) -> Outcome:
@@ -68,13 +73,14 @@ def run(request: Request, reading: Reading, fitter: Fitter = fit) -> Outcome:
         summary.show(json=request.json)
         model = replace(fit_all_rows(training, settings, fitter).model, origin=origin)
         card = assess_test(model, training, test.rows, dataset.placing, thread_count(request.jobs))
-        return Outcome(summary, model, card, test.reading.frame)
+        return Outcome(summary, model, card, test.reading.frame, test)
 
     design = design_for(training, settings, scoring.plan(dataset, request.seed))
     summary.show(json=request.json)
     fitted = fit_all_rows(training, replace(settings, out_of_bag=design.out_of_bag), fitter)
-    card = cross_validate(training, settings, design, fitted)
-    return Outcome(summary, replace(fitted.model, origin=origin), card, reading.frame)
+    keeper = FoldKeeper(fitted, training.table, design) if request.report else None
+    card = cross_validate(training, settings, design, fitted, keeper)
+    return Outcome(summary, replace(fitted.model, origin=origin), card, reading.frame, None, keeper)
 
 
 def _read_test(request: Request, dataset: Dataset, treeless: Model) -> Labelled:

@@ -5,10 +5,12 @@ from dataclasses import replace
 from itertools import count
 
 from spinney.cli import output
-from spinney.learn.assess import assess
+from spinney.learn.assess import FoldHook, assess
 from spinney.learn.fitting import fit
 from spinney.learn.settings import Settings
 from spinney.learn.training import Fitted, Progress, Training
+from spinney.model.model import Model
+from spinney.scoring.arrays import Rows
 from spinney.scoring.designs import Design
 from spinney.scoring.scorecard import Scorecard
 
@@ -25,7 +27,11 @@ def fit_all_rows(training: Training, settings: Settings, fitter: Fitter = fit) -
 
 
 def cross_validate(
-    training: Training, settings: Settings, design: Design, fitted: Fitted | None = None
+    training: Training,
+    settings: Settings,
+    design: Design,
+    fitted: Fitted | None = None,
+    keep: FoldHook | None = None,
 ) -> Scorecard:
     training = _drawable(training, settings)
     if design.out_of_bag:
@@ -33,7 +39,9 @@ def cross_validate(
     done = count(1)
     with output.progress(f"Scoring {settings.learner}") as advance:
 
-        def on_fold(*_: object) -> None:
+        def on_fold(model: Model, rows: Rows) -> None:
+            if keep is not None:
+                keep(model, rows)
             if advance is not None:
                 advance(next(done), len(design.folds))
 

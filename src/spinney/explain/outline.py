@@ -16,12 +16,12 @@ from spinney.model.model import Model
 from spinney.model.tree import Missing
 from spinney.tables.schema import Column
 
-_LEARNERS = {
+LEARNERS = {
     "cart": "CART tree",
     "id3": "ID3 tree",
     "c45": "C4.5 tree",
     "forest": "Random forest",
-    "extra-trees": "Extra trees",
+    "extra-trees": "Extra-trees forest",
 }
 _MOST_TARGETS_NAMED = 4
 _MISSING_NOTES = {
@@ -177,7 +177,7 @@ class Outline:
         model, names = self.model, self.model.outputs.names
         many = len(names) > _MOST_TARGETS_NAMED
         targets = f"{len(names)} outputs" if many else ", ".join(map(quoted, names))
-        subject = f"{_LEARNERS[model.learner]} for {targets}"
+        subject = f"{LEARNERS[model.learner]} for {targets}"
         if model.is_forest:
             return f"{subject}: tree {self.tree} of {len(model.trees)}, not the whole model"
         leaves = counted(int(self.nodes.leaf.sum()), "leaf", "leaves")

@@ -9,6 +9,7 @@ from spinney.tables.safe_text import printable
 
 INK, MUTED, LINE, FAINT = "#1c2530", "#5a6572", "#98a2ad", "#e3e7eb"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+NAMESPACE = "http://www.w3.org/2000/svg"
 
 # Widths in ems: those of Helvetica, rounded up by class of character.
 _WIDTHS = {
@@ -129,7 +130,7 @@ def picture(parts: list[str], width: float, height: float, description: str) -> 
         element(
             "svg",
             "\n".join(["", box(0, 0, width, height, fill="#fff"), *parts, ""]),
-            xmlns="http://www.w3.org/2000/svg",
+            xmlns=NAMESPACE,
             width=width,
             height=height,
             viewBox=f"0 0 {width} {height}",

@@ -1,0 +1,68 @@
+"""A small tree that imitates a forest, and how well it does."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spinney.explain.wording import percent, quoted
+from spinney.learn.assess import predict_held_out
+from spinney.learn.fitting import fit
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
+from spinney.model.model import Model
+from spinney.reporting.evidence import Evidence
+from spinney.scoring.designs import k_fold
+from spinney.scoring.held_out import HeldOut
+from spinney.scoring.measures import rarer_class
+from spinney.scoring.truth import Truth
+from spinney.tables.target import Outputs, Target
+
+_FOLDS = 5
+_SMALL_TREE = Settings("cart", max_depth=3, max_leaf_nodes=8, min_samples_leaf=0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    model: Model
+    agreement: str
+
+
+def stand_in(evidence: Evidence) -> StandIn | None:
+    """It learns the forest's held-out predictions, and is judged on rows that it left out."""
+    held = evidence.held
+    if len(held.rows) < _FOLDS:
+        return None
+    table = evidence.table.take(held.rows).narrowed()
+    training = Training(table, _imitated(evidence), held.scored.weights)
+    design = k_fold(Truth.of(training.target, training.weights), _FOLDS, None, seed=0)
+    model = fit(training, _SMALL_TREE).model
+    return StandIn(model, _agreement(predict_held_out(training, _SMALL_TREE, design)))
+
+
+def _imitated(evidence: Evidence) -> Target:
+    model = evidence.model
+    outputs, predicted = model.outputs, evidence.held.predicted[:, : model.outputs.width]
+    if outputs.classes is None:
+        return Target(outputs, predicted)
+    if outputs.width != 2:
+        return Target(outputs, model.winners(predicted).astype(np.int32)[:, None])
+    # A rare class may never be the likelier one, which would leave no split to show.
+    rarer = rarer_class(model.baseline)
+    name = f"probability of {quoted(outputs.classes[0][rarer])}"
+    return Target(Outputs((name,)), np.ascontiguousarray(predicted[:, [rarer]]))
+
+
+def _agreement(held: HeldOut) -> str:
+    if held.truth.classes is None:
+        share = 1 - held.losses.ratio()
+        if not math.isfinite(share):
+            return "Its agreement is undefined, since the forest's predictions don't vary."
+        amount = percent(share) if share > 0 else "none"
+        return f"It accounts for {amount} of the variance of the forest's predictions."
+    scored = held.scored
+    same = np.average(held.predicted.argmax(axis=1) == scored.values, weights=scored.row_weights)
+    return (
+        f"It agrees with the forest's class for {percent(same)} of rows; always giving the "
+        f"commonest answer would for {percent(scored.mean().max())}."
+    )
