@@ -1,0 +1,168 @@
+"""Random tables and models, for checking what must hold for every model."""
+
+import datetime as dt
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from spinney.learn.fitting import fit
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
+from spinney.model.model import Model
+from spinney.model.packing import Tests, class_records, pack
+from spinney.model.tree import Missing, Records, Test
+from spinney.tables.conforming import conform
+from spinney.tables.encoding import encode
+from spinney.tables.schema import Column, Schema
+from spinney.tables.target import Outputs, encode_target
+
+LEARNERS = ["cart", "forest", "extra-trees", "id3", "c45"]
+TEXTS = ["plain", "it's", 'say "hi"', "back\\slash\\", "a\nb\x1b", "'); DROP TABLE t; --", "é名%s?"]
+LABELS = [["no", "y'es", 'ma"y\\be'], [-7, 2, 2**40], [False, True], [0.5, 1.5, 2.0]]
+EXTREMES = [-np.inf, -1.7e308, -1e-300, -0.0, 0.0, 5e-324, 0.1, 1e22 / 3, 1.7e308, np.inf]
+START = dt.datetime(1969, 12, 31, 23, 59, 57)
+
+
+def _pools(rng):
+    """For each column, its type and the values that it draws from."""
+    spans = [dt.timedelta(microseconds=int(n)) for n in rng.integers(-(10**6), 5 * 10**6, 12)]
+    return {
+        'x "1"; --': (pl.Float64, rng.normal(size=20).tolist()),
+        "select": (pl.String, TEXTS),
+        "it's 名": (pl.Boolean, [False, True]),
+        "spinney_0": (pl.Enum(["low", "mid", "high", "top"]), ["low", "mid", "high", "top"]),
+        "extreme": (pl.Float64, EXTREMES),
+        "node": (pl.Int64, [-3, 0, 7, 2**40]),
+        "dose": (pl.Float64, [0.0, 0.1, 0.25, 1e-9]),
+        "serial": (pl.Int64, [2**60, 2**60 + 1, 5]),
+        "when": (pl.Datetime("us"), [START + span * 3**n for n, span in enumerate(spans)]),
+        "day": (pl.Date, [dt.date(1960 + 9 * n, 2, 28) for n in range(9)]),
+        "lasted": (pl.Duration("us"), spans),
+    }
+
+
+def random_frame(seed, rows, columns=None):
+    """Columns of every kind, under awkward names, with gaps."""
+    rng = np.random.default_rng(seed)
+    series = []
+    for name, (dtype, pool) in list(_pools(rng).items())[:columns]:
+        picks = rng.integers(len(pool), size=rows)
+        series.append(
+            pl.Series(name, [pool[n] if rng.random() > 0.12 else None for n in picks], dtype)
+        )
+    return pl.DataFrame(series)
+
+
+def table_of(frame):
+    return encode(frame, [name for name in ("node", "dose", "serial") if name in frame.columns])
+
+
+def quietly_conformed(frame, model):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        return conform(frame, model.schema)
+
+
+def fitted_model(learner, seed, frame, **settings):
+    """Seeds take turns at regression, each type of label, several outputs and shrinkage."""
+    rng = np.random.default_rng(seed)
+    table = table_of(frame)
+    multiway = learner in ("id3", "c45")
+    ranks = np.argsort(np.argsort(table.values, axis=0, kind="stable"), axis=0) / len(table)
+    outputs = 2 if seed % 3 == 2 and not multiway else 1
+    y = ranks @ rng.normal(size=(ranks.shape[1], outputs)) + rng.normal(0, 0.2, (len(table), 1))
+    classify = multiway or seed % 2 == 1
+    if classify:
+        labels = np.array(LABELS[seed // 2 % len(LABELS)])
+        y = labels[np.argsort(np.argsort(y, axis=0), axis=0) * len(labels) // len(y)]
+    chosen = Settings(learner, seed, n_estimators=4, prune=seed % 2 == 0, **settings)
+    model = fit(Training(table, encode_target(y, len(y), classify=classify)), chosen).model
+    return replace(model, shrinkage=3.0) if model.is_forest and seed % 4 < 2 else model
+
+
+def model_from(trees, schema, outputs, shrinkage=0.0):
+    criterion = "squared_error" if outputs.classes is None else "gini"
+    learner = "forest" if len(trees) > 1 else "cart"
+    baseline = np.zeros(outputs.width)
+    return Model(schema, outputs, tuple(trees), learner, criterion, baseline, "", shrinkage)
+
+
+def assembled_model(seed, frame, splits=12):
+    """Trees that no learner grows: they mix every kind of test with every route for gaps."""
+    rng = np.random.default_rng(seed)
+    table = table_of(frame)
+    names = ("a", 'b "2"')[: 1 + (seed % 3 == 2)]
+    classes = tuple(np.array(LABELS[seed // 2 % len(LABELS)]) for _ in names)
+    outputs = Outputs(names, classes if seed % 2 else None)
+    routes = [route for route in Missing if route != Missing.SHARED or seed % 5 < 2]
+    sizes = [splits, 0, splits // 2] if seed % 4 < 2 else [splits]
+    trees = [_random_tree(rng, table, outputs, routes, size) for size in sizes]
+    return model_from(trees, table.schema, outputs)
+
+
+def _random_tree(rng, table, outputs, routes, splits):
+    orders = {
+        index: rng.permutation(count).astype(np.int32) - 1
+        for index, count in enumerate(table.schema.category_counts)
+        if count and rng.random() < 0.4
+    }
+    tests, subsets, weights = [], [], [1000.0]
+    for node, weight in enumerate(weights):
+        if splits == 0 or weight == 0 or (node + 1 < len(weights) and rng.random() < 0.3):
+            tests.append((Test.LEAF, 0, 0.0, 0))
+            continue
+        splits -= 1
+        test, column, number = _random_test(rng, table, subsets)
+        route = rng.choice(routes)
+        known = int(number) if test == Test.BRANCHES else 2
+        route = Missing.FIRST if known == 1 and route == Missing.SECOND else route
+        tests.append((test, column, number, route))
+        shares = rng.random(known + (route == Missing.OWN))
+        shares[shares < min(0.15, shares.max())] = 0
+        weights.extend(weight * shares / shares.sum())
+    tree = pack(Tests(*map(np.array, zip(*tests, strict=True))), _records(rng, weights, outputs))
+    return replace(
+        tree,
+        subset_starts=np.cumsum([0, *map(len, subsets)], dtype=np.int64),
+        subset_codes=np.concatenate([[], *subsets]).astype(np.int32),
+        orders=orders,
+    )
+
+
+def _random_test(rng, table, subsets):
+    column = rng.integers(len(table.schema))
+    count = table.schema.category_counts[column]
+    test = rng.choice([Test.THRESHOLD, Test.SUBSET, Test.BRANCHES]) if count else Test.THRESHOLD
+    if test == Test.SUBSET:
+        subsets.append(np.sort(rng.permutation(count)[: rng.integers(1, count + 1)]))
+        return test, column, len(subsets) - 1.0
+    if test == Test.BRANCHES:
+        return test, column, float(max(1, count - (rng.random() < 0.3)))
+    cell = rng.choice(table.column(column))
+    return test, column, np.inf if np.isnan(cell) else cell
+
+
+def _records(rng, weights, outputs):
+    size = len(weights)
+    rows, weights = np.ones(size, np.int32), np.array(weights, dtype=float)
+    if outputs.classes is None:
+        return Records(rows, weights, rng.normal(size=(size, outputs.width)), np.zeros(size))
+    # Few different shares, so that classes often tie.
+    counts = [rng.multinomial(2, np.ones(count) / count, size) for count in outputs.class_counts]
+    return class_records(rows, weights, np.hstack(counts) / 2)
+
+
+def chain_model(depth, columns, seed=0):
+    """A tree with a leaf at each level. Level k asks if column k % columns is above k / depth."""
+    rng = np.random.default_rng(seed)
+    size = 2 * depth + 1
+    level = np.arange(size) // 2
+    inner = (np.arange(size) % 2 == 0) & (level < depth)
+    tests = Tests(
+        np.where(inner, Test.THRESHOLD, Test.LEAF), level % columns, level / depth, level % 2
+    )
+    records = _records(rng, rng.integers(1, 9, depth + 1), Outputs(("y",)))
+    schema = Schema(tuple(Column(f"x{index}") for index in range(columns)))
+    return model_from([pack(tests, records)], schema, Outputs(("y",)))
