@@ -1,0 +1,74 @@
+"""`spinney export`: a saved model as ONNX or SQL."""
+
+import sys
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from spinney.cli import output
+from spinney.cli.flags import ModelPath
+from spinney.cli.paths import guard_outputs, require_file
+from spinney.export.onnx_graph import to_onnx
+from spinney.export.sql import to_sql
+from spinney.model.file import load_model
+from spinney.model.model import Model
+from spinney.tables.safe_text import printable
+from spinney.tables.writing import replacing
+
+_DEFAULT_TABLE = "data"
+
+
+def export(
+    model: ModelPath,
+    /,
+    *,
+    format: Literal["onnx", "sql"],
+    table: Annotated[str | None, Parameter(metavar="NAME")] = None,
+    dialect: Literal["duckdb", "sqlite", "postgres"] | None = None,
+    out: Annotated[str | None, Parameter(metavar="FILE")] = None,
+) -> None:
+    """Write a saved model as ONNX or SQL.
+
+    Parameters
+    ----------
+    format
+        What to write.
+    table
+        For SQL: the table or view that the query reads; "data" unless given.
+    dialect
+        For SQL: the database that will run it; duckdb unless given.
+    out
+        The file to write, in place of standard output.
+    """
+    if format == "onnx" and (table is not None or dialect is not None):
+        raise ValueError("--table and --dialect are for --format sql. Leave them out for ONNX.")
+    require_file(model)
+    guard_outputs({"--out": out}, [model])
+    loaded = load_model(model)
+    name = _DEFAULT_TABLE if table is None else table
+    if out is None and sys.stdout.isatty():
+        _check_fit_for_terminal(loaded, format, name)
+    if format == "onnx":
+        content = to_onnx(loaded).SerializeToString()
+    else:
+        content = f"{to_sql(loaded, name, dialect or 'duckdb')};\n".encode()
+    if format == "sql" and table is None:
+        output.note(f"The query reads a table called {name!r}. Name yours with --table.")
+    if out is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        return
+    with replacing(out) as temporary:
+        temporary.write_bytes(content)
+    output.note(f"Wrote {output.counted(len(content), 'byte')} to {out}.")
+
+
+def _check_fit_for_terminal(model: Model, format: str, table: str) -> None:
+    if format == "onnx":
+        raise ValueError("ONNX is a binary format. Write it to a file with --out model.onnx.")
+    # Unlike text, a name has no escaped form in SQL.
+    for name in (*model.schema.names, *model.outputs.names, table):
+        if printable(name) != name:
+            raise ValueError(
+                f"The name {name!r} holds a control character. Give --out, to write to a file."
+            )

@@ -1,0 +1,201 @@
+import datetime as dt
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import spinney
+from spinney.export.sql import to_sql
+from spinney.export.sql_dialects import DIALECTS, SQLite
+from tests.export.engines import TABLE, Engine, awkward_rows, numbers_for, renamed
+from tests.random_models import LEARNERS, assembled_model, chain_model, fitted_model, random_frame
+
+
+@pytest.fixture(params=["cases", "walk"])
+def form(request, monkeypatch):
+    """Each of the query's two forms, whatever the model's size."""
+    for dialect in DIALECTS.values():
+        monkeypatch.setattr(type(dialect), "most_cases", 10**6 * (request.param == "cases"))
+
+
+def memorising(frame, y=None, **settings):
+    """A tree that tells every row apart, so that any misread cell shows."""
+    y = np.arange(len(frame)) + 1.0 if y is None else y
+    return spinney.DecisionTreeRegressor(**settings).fit(frame, y)._model
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_learner_predicts_alike(engine, form, learner, seed):
+    seed += 4 * LEARNERS.index(learner)
+    frame = random_frame(seed, 80)
+    model = fitted_model(learner, seed, frame, max_leaf_nodes=None if seed % 4 == 0 else 12)
+    engine.check(model, awkward_rows(model, frame))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_test_and_route_predicts_alike(engine, form, seed):
+    frame = random_frame(seed, 120)
+    model = assembled_model(seed, frame, splits=25)
+    engine.check(model, awkward_rows(model, frame))
+
+
+@pytest.mark.parametrize("depth", [60, 1200])
+def test_a_deep_tree_runs(engine, depth):
+    model = chain_model(depth, 3)
+    engine.check(model, numbers_for(model))
+
+
+@pytest.mark.parametrize("depth", [SQLite.deepest_case, SQLite.deepest_case + 1])
+def test_the_bushiest_trees_nest_within_the_limit_even_in_a_view(sqlite, depth):
+    bits = np.arange(2**depth)[:, None] >> np.arange(depth) & 1
+    frame = pl.DataFrame(bits.astype(str), orient="row")
+    tree = spinney.DecisionTreeClassifier().fit(frame, bits.sum(axis=1) % 2)._model
+    model = replace(tree, trees=tree.trees * 2, learner="forest")
+    engine = Engine("sqlite", sqlite)
+    engine.check(model, frame)
+    query = to_sql(model, TABLE, "sqlite")
+    assert ("RECURSIVE" in query) == (depth > SQLite.deepest_case)
+    sqlite.execute(f"CREATE VIEW scored AS SELECT prediction FROM ({query})")
+    assert engine.run("SELECT sum(prediction) FROM scored")[1] == [(2 ** (depth - 1),)]
+    sqlite.execute("DROP VIEW scored")
+
+
+def test_thousands_of_trees_stay_within_the_limit_on_terms(sqlite):
+    model = chain_model(1, 1)
+    model = replace(model, trees=model.trees * 2600, learner="forest")
+    Engine("sqlite", sqlite).check(model, numbers_for(model, 5) - 1)
+
+
+def test_many_classes(engine):
+    frame = pl.DataFrame({"x": np.arange(300.0)})
+    forest = spinney.RandomForestClassifier(2, random_state=0).fit(frame, np.arange(300) // 2)
+    engine.check(forest._model, frame)
+
+
+def test_other_columns_and_equal_rows_pass_through_in_order(engine, form):
+    model = chain_model(6, 2)
+    frame = pl.concat([numbers_for(model, 5)] * 3)
+    frame = frame.with_columns(id=np.arange(15)[::-1], slot=pl.lit("a"), mass=0.0, node=-1.0)
+    assert engine.check(model, frame) == ["prediction"]
+    _, rows = engine.run(f"SELECT id FROM ({to_sql(model, TABLE, engine.dialect)}) AS scored")
+    assert [row[0] for row in rows] == frame["id"].to_list()
+    engine.check(model, frame.clear())
+
+
+def test_an_absent_column_is_an_error_not_a_string(engine, form):
+    model = chain_model(6, 2)
+    engine.store(numbers_for(model).drop("x1"))
+    with pytest.raises(Exception, match="x1"):
+        engine.run(to_sql(model, TABLE, engine.dialect))
+
+
+@pytest.mark.parametrize("scale", [1.7e307, 1e-300])
+def test_extreme_targets_neither_overflow_nor_vanish(engine, form, scale):
+    frame = pl.DataFrame({"x": np.arange(10.0)})
+    forest = spinney.RandomForestRegressor(5, random_state=0).fit(frame, np.arange(10) * scale)
+    engine.check(forest._model, frame)
+
+
+def test_sqlite_reads_every_number_exactly(sqlite):
+    numbers = np.random.default_rng(0).integers(2**64, size=3000, dtype=np.uint64).view(float)
+    for number in [*numbers[~np.isnan(numbers)].tolist(), 5e-324, 2.0**53, -3.0, -np.inf]:
+        assert sqlite.execute(f"SELECT {SQLite().number(number)}").fetchone() == (number,)
+
+
+def test_cells_are_read_whatever_type_the_table_gave_them(engine):
+    frames = {
+        "TEXT": pl.DataFrame({"x": [9.0, 10.0, 100.0, None]}),
+        "BIGINT": pl.DataFrame({"x": [True, False, None]}),
+        "VARCHAR(9)": pl.DataFrame({"x": [True, False, None]}),
+        "DOUBLE PRECISION": pl.DataFrame({"x": [3, 1, 2, None]}),
+    }
+    for kind, frame in frames.items():
+        stored = frame.cast(pl.String if kind in ("TEXT", "VARCHAR(9)") else pl.Int64)
+        model = memorising(frame, categorical_features=None if kind == "TEXT" else ["x"])
+        engine.check(model, frame, stored, [kind])
+
+
+def test_single_precision_cells_are_compared_as_doubles(engine):
+    cells = np.float32(0.1) + np.arange(8, dtype="f4") * np.spacing(np.float32(0.1))
+    frame = pl.DataFrame({"x": cells})
+    engine.check(memorising(frame), frame)
+
+
+def test_sqlite_takes_text_that_is_no_number_as_missing(sqlite):
+    frame = pl.DataFrame({"x": [-1.0, 0.0, 1.0, None, None, None]})
+    stored = pl.DataFrame({"x": ["-1", "0", "1.0", "", "NaN", "NA"]})
+    Engine("sqlite", sqlite).check(memorising(frame), frame, stored)
+
+
+def test_times_with_a_zone_are_taken_in_utc(engine):
+    start = dt.datetime(2024, 3, 1, 9, 59, 59, 999_600)
+    moments = pl.Series("at", [start + dt.timedelta(microseconds=200 * n) for n in range(6)])
+    frame = moments.dt.replace_time_zone("Asia/Kolkata").to_frame()
+    engine.check(memorising(frame), frame, types=["TIMESTAMPTZ"])
+
+
+def test_times_of_day(engine):
+    frame = pl.DataFrame({"at": [dt.time(0, 0, 1, 140_000), dt.time(9, 30), dt.time(23), None]})
+    stored = frame.select(pl.col("at").dt.to_string("%H:%M:%S%.f"))
+    engine.check(memorising(frame), frame, stored, ["TIME"])
+
+
+@pytest.mark.filterwarnings("ignore:Column 'x' has categories that differ")
+def test_categories_that_look_alike_stay_apart(engine, form):
+    texts = ["a", "A", "a ", "NULL", "nan", "\\" * 1500, "", None]
+    frame = pl.DataFrame({"x": [*texts, "a\0b"]})
+    rows = frame.head(len(texts)) if engine.dialect == "postgres" else frame
+    collation = " COLLATE NOCASE" * (engine.dialect != "postgres")
+    engine.check(memorising(frame), rows, types=[f"TEXT{collation}"])
+
+
+def test_an_output_gives_way_to_a_column_of_its_name(engine, form):
+    model = renamed(chain_model(4, 2), "Prediction", "prediction_")
+    with pytest.warns(UserWarning, match="'prediction__'"):
+        assert engine.check(model, numbers_for(model)) == ["prediction__"]
+
+
+def test_several_outputs_are_named_after_their_targets(engine):
+    frame = pl.DataFrame({"x": [1.0, 2.0, 3.0]})
+    model = memorising(frame, pl.DataFrame({"low": [1, 2, 3], "high": [9, 7, 8]}))
+    assert engine.check(model, frame) == ["prediction_low", "prediction_high"]
+
+
+def test_names_that_differ_by_case_run_on_postgres_only(postgres):
+    model = renamed(chain_model(4, 2), "size", "Size")
+    Engine("postgres", postgres).check(model, numbers_for(model))
+    for dialect in ("duckdb", "sqlite"):
+        with pytest.raises(ValueError, match="can't tell the columns 'size' and 'Size' apart"):
+            to_sql(model, "t", dialect)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["é" * 32 + "a", "é" * 32 + "b"], "can't tell"),
+        (["a\0", "b"], "can't have the name"),
+        (["", "b"], "can't have the name"),
+        (["\ud800", "b"], "not valid Unicode"),
+    ],
+)
+def test_names_that_postgres_cannot_hold_are_refused(names, message):
+    with pytest.raises(ValueError, match=message):
+        to_sql(renamed(chain_model(4, 2), *names), "t", "postgres")
+
+
+def test_too_large_a_model_is_refused_with_a_remedy(monkeypatch):
+    with pytest.raises(ValueError, match=r"2,101 columns.*SQLite.*fewer columns"):
+        to_sql(chain_model(2100, 2100), "t", "sqlite")
+    monkeypatch.setattr(SQLite, "most_entries", 100)
+    with pytest.raises(ValueError, match=r"too large for SQLite.*2\.1 times.*max_leaf_nodes"):
+        to_sql(chain_model(100, 2), "t", "sqlite")
+
+
+def test_bad_arguments_are_refused():
+    model = chain_model(1, 1)
+    with pytest.raises(ValueError, match="Did you mean 'postgres'"):
+        to_sql(model, "t", "postgresql")
+    with pytest.raises(TypeError, match="table's name"):
+        to_sql(model, numbers_for(model))
