@@ -52,6 +52,11 @@ class Roles:
         named = {self.weight: "weight", self.group: "group"}
         return reasons | {name: role for name, role in named.items() if name is not None}
 
+    def undecided(self, names: Sequence[str]) -> list[str]:
+        """The columns that the user said nothing about."""
+        decided = {self.target, self.time, *self.use, *self.not_features()}
+        return [name for name in names if name not in decided]
+
 
 def _clash(flags: set[str]) -> bool:
     """--drop is harmless beside a role, and so is --use beside --time."""
@@ -92,9 +97,8 @@ def prepare(reading: Reading, roles: Roles) -> Dataset:
     frame = with_target(reading.frame, roles.target)
     target = target_of(frame[roles.target], roles.task)
     left_out = roles.not_features()
-    for name in frame.columns:
-        undecided = name not in (roles.target, roles.time, *roles.use, *left_out)
-        if undecided and (reason := _useless(frame[name], reading.frame[name])):
+    for name in roles.undecided(frame.columns):
+        if reason := useless(frame[name], reading.frame[name]):
             left_out[name] = reason
     names = features(frame.columns, roles.target, left_out)
     placing = placing_of(frame, roles.group, roles.time)
@@ -116,7 +120,7 @@ def features(names: Sequence[str], target: str, left_out: dict[str, str]) -> lis
     return kept
 
 
-def _useless(column: pl.Series, whole: pl.Series) -> str | None:
+def useless(column: pl.Series, whole: pl.Series) -> str | None:
     """`whole` is the column before any row was dropped, which would break a run of integers."""
     filled = column.filter(is_filled(column))
     if filled.is_empty():

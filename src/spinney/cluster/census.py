@@ -1,0 +1,166 @@
+"""One schema, and one list of classes and of groups, for all the partitions of a table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from dask.delayed import delayed
+
+from spinney.cluster import tasks
+from spinney.core.arrays import Array
+from spinney.learn.training import Training
+from spinney.tables.encoding import encode
+from spinney.tables.schema import Column, Schema
+from spinney.tables.target import MAX_CLASSES, Outputs, Target, encode_target, encode_weights
+
+# Any worker can hold a part of this many cells (16 MB), and smaller ones cost accuracy. It is
+# fixed, rather than read from the workers' limits, so that every cluster grows the same forest.
+SMALLEST_PART_CELLS = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Some rows as the user has them. `groups` holds labels."""
+
+    X: Any
+    y: Any
+    weights: Any = None
+    groups: Array | None = None
+
+
+@dataclass(frozen=True)
+class Coding:
+    classify: bool
+    categorical: Any = None
+
+    def training(self, partition: Partition) -> Training:
+        """The partition coded on its own, without its groups."""
+        table = encode(partition.X, self.categorical)
+        target = encode_target(partition.y, len(table), classify=self.classify)
+        weights = partition.weights
+        # All of one partition's weights may be zero, which a whole table's may not.
+        if weights is not None and np.any(weights := np.asarray(weights)):
+            weights = encode_weights(weights, len(table))
+        return Training(table, target, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """What a table holds, or one partition of it. `groups` holds the sorted distinct labels."""
+
+    schema: Schema
+    outputs: Outputs
+    # The rows in each partition.
+    sizes: tuple[int, ...]
+    groups: Array | None
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def parts(self) -> int:
+        """One for each partition that has rows, or fewer if those are small."""
+        by_size = math.ceil(self.rows * len(self.schema) / SMALLEST_PART_CELLS)
+        units = self.rows if self.groups is None else len(self.groups)
+        return min(by_size, units, sum(size > 0 for size in self.sizes))
+
+    def recoded(self, own: Training, groups: Array | None) -> Training:
+        """One partition's rows, with the whole table's codes."""
+        values = own.target.values
+        if self.outputs.classes is not None and own.target.outputs.classes is not None:
+            columns = zip(self.outputs.classes, own.target.outputs.classes, values.T, strict=True)
+            values = np.column_stack(
+                [np.searchsorted(every, some)[codes] for every, some, codes in columns]
+            )
+        codes = None
+        if self.groups is not None and groups is not None:
+            codes = np.searchsorted(self.groups, groups).astype(np.int32)
+        target = Target(self.outputs, values)
+        return Training(own.table.under(self.schema), target, own.weights, codes)
+
+
+def take_census(client: Any, partitions: Sequence[Any], coding: Coding) -> Census:
+    """`partitions` are delayed `Partition`s. Only names, categories and counts come back."""
+    how = tasks.shared(coding)
+    counts = tasks.results(client, [delayed(_count)(part, how) for part in partitions])
+    filled = [count for count in counts if count is not None]
+    if not filled:
+        raise ValueError("The table has no rows: every partition is empty.")
+    if len({count.schema.names for count in filled}) > 1:
+        raise ValueError("The partitions differ in their columns. Give them all the same ones.")
+    sizes = [count.rows for count in filled]
+    columns = zip(*(count.schema.columns for count in filled), strict=True)
+    groups = [count.groups for count in filled if count.groups is not None]
+    return Census(
+        replace(filled[0].schema, columns=tuple(_column(seen, sizes) for seen in columns)),
+        _outputs([count.outputs for count in filled]),
+        tuple(0 if count is None else count.rows for count in counts),
+        _distinct(groups, "groups") if groups else None,
+    )
+
+
+def _count(partition: Partition, coding: Coding) -> Census | None:
+    if len(partition.X) == 0:
+        return None
+    own = coding.training(partition)
+    groups = None if partition.groups is None else np.unique(partition.groups)
+    return Census(own.table.schema, own.target.outputs, (len(own),), groups)
+
+
+def _column(seen: Sequence[Column], sizes: Sequence[int]) -> Column:
+    """A partition in which the column is all missing says nothing about its type."""
+    telling = [column for column in seen if column.missing_share < 1] or seen[:1]
+    first = telling[0]
+    kinds = sorted({column.kind for column in telling})
+    if len(kinds) > 1:
+        raise ValueError(
+            f"Column {first.name!r} is a {kinds[0]} in some partitions and a {kinds[1]} in others. "
+            "Convert it to one type."
+        )
+    gaps = sum(round(column.missing_share * size) for column, size in zip(seen, sizes, strict=True))
+    merged = replace(first, missing_share=gaps / sum(sizes))
+    if any(column.ordered for column in telling):
+        if len({(column.ordered, column.categories) for column in telling}) > 1:
+            raise ValueError(
+                f"Column {first.name!r} has its categories in different orders in different "
+                "partitions. Give it one ordered type."
+            )
+        return merged
+    return replace(merged, categories=_categories(telling))
+
+
+def _categories(seen: Sequence[Column]) -> tuple[Any, ...]:
+    """The categories that `encode` would find in the whole column."""
+    levels = {level for column in seen for level in column.categories}
+    if not levels:
+        return ()
+    cells = np.array([(level,) for level in levels], dtype=[(seen[0].name, object)])
+    categories = encode(cells, [0]).schema.columns[0].categories
+    if set(categories) != levels:
+        raise ValueError(
+            f"Column {seen[0].name!r} holds text in some partitions and other values in others. "
+            "Convert it to one type."
+        )
+    return categories
+
+
+def _outputs(seen: Sequence[Outputs]) -> Outputs:
+    if seen[0].classes is None:
+        return seen[0]
+    by_output = zip(*(outputs.classes or () for outputs in seen), strict=True)
+    outputs = Outputs(seen[0].names, tuple(_distinct(labels, "classes") for labels in by_output))
+    if max(outputs.class_counts) > MAX_CLASSES:
+        raise ValueError(
+            f"The target has {max(outputs.class_counts):,} classes; the limit is {MAX_CLASSES:,}. "
+            "If it is a quantity, treat it as regression."
+        )
+    return outputs
+
+
+def _distinct(labels: Sequence[Array], what: str) -> Array:
+    if len({isinstance(some[0], str) for some in labels}) > 1:
+        raise ValueError(f"The {what} are text in some partitions but not in others.")
+    return np.unique(np.concatenate(labels))
