@@ -11,3 +11,6 @@ Bools = NDArray[np.bool_]
 Array = NDArray[Any]
 # A 2-D float32 or float64 array in any layout, or a scipy CSR array of float64.
 Matrix = Any
+
+# One node of a tree, as steps.h declares it.
+STEP = np.dtype([("number", np.float64), ("link", np.int32), ("code", np.uint32)], align=True)

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 CancelFlag = NDArray[np.int32]
 
 # Waits are cut into slices because a signal may wake another thread than the waiting one.
-_WAIT_SECONDS = 0.1
+WAIT_SECONDS = 0.1
 
 
 def cancel_flag() -> CancelFlag:
@@ -52,7 +52,7 @@ def thread_pool(threads: int, cancel: CancelFlag | None = None) -> Iterator[Thre
 
 def result_of(future: Future[Result]) -> Result:
     while not future.done():
-        wait([future], timeout=_WAIT_SECONDS)
+        wait([future], timeout=WAIT_SECONDS)
     return future.result()
 
 

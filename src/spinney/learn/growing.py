@@ -1,16 +1,35 @@
 """The CART grower, set up once for a table and used for any number of trees."""
 
-from spinney.core.arrays import Floats, Ints
-from spinney.core.threads import CancelFlag
+import math
+from typing import Any
+
+import numpy as np
+
+from spinney.core.arrays import Array, Floats, Ints
+from spinney.core.engine import Engine, Growth
+from spinney.core.problem import Data, weighting_of
+from spinney.core.ranks import rank
+from spinney.core.sparse import compressed
+from spinney.core.subtrees import grow_on_threads
+from spinney.core.threads import CancelFlag, cancel_flag, thread_count
+from spinney.learn.rules import constraints_of, cuts_at_random, rules_of
 from spinney.learn.settings import Settings
-from spinney.model.tree import Tree
-from spinney.tables.table import Table
+from spinney.model.tree import Records, Tree
+from spinney.tables.table import Table, missing_shares
 from spinney.tables.target import Target
+
+# A tree on this few cells is over too soon to need threads, or a way to interrupt it.
+_QUICK_CELLS = 5_000
+_ORDINARY_EXPONENT = 100
+_X_LOG_X_MOST = 2**16
 
 
 class Grower:
     def __init__(self, table: Table, target: Target, settings: Settings) -> None:
         """Ranks the table. `settings` must have been through `checking.checked`."""
+        self._shape = table.values.shape
+        self._data = _data_of(table, target, settings)
+        self._engine = Engine(self._data, rules_of(settings, *self._shape))
 
     def grow(
         self,
@@ -20,5 +39,93 @@ class Grower:
         threads: int = 1,
         cancel: CancelFlag | None = None,
     ) -> Tree:
-        """An unpruned tree. A row's weight is its count times its weight; at 0 it is left out."""
-        raise NotImplementedError
+        """An unpruned tree. A row's weight is its count times its weight; at 0 it is left out.
+
+        A caller that passes `cancel` is itself on a worker thread, and answers for Ctrl-C.
+        """
+        return self._grow(seed, counts, weights, threads, cancel, neighbours=False)[0]
+
+    def grow_with_gaps(
+        self,
+        seed: int,
+        counts: Ints | None = None,
+        weights: Floats | None = None,
+        threads: int = 1,
+        cancel: CancelFlag | None = None,
+    ) -> tuple[Tree, Floats, Floats]:
+        """With each node's training values next below and above its threshold.
+
+        They are NaN for a leaf, a category, an infinite threshold and a random cut.
+        """
+        tree, arrays = self._grow(seed, counts, weights, threads, cancel, neighbours=True)
+        return tree, arrays["below"], arrays["above"]
+
+    def _grow(
+        self,
+        seed: int,
+        counts: Ints | None,
+        weights: Floats | None,
+        threads: int,
+        cancel: CancelFlag | None,
+        *,
+        neighbours: bool,
+    ) -> tuple[Tree, dict[str, Array]]:
+        weighting = weighting_of(self._shape[0], counts, weights)
+        direct = math.prod(self._shape) <= _QUICK_CELLS or (threads == 1 and cancel is not None)
+        cancel = cancel_flag() if cancel is None else cancel
+        growth = Growth(self._engine, seed, weighting, 1 if direct else threads, cancel)
+        if direct:
+            growth.grow(0, growth.plant(), 0)
+        arrays = growth.harvest(0 if direct else grow_on_threads(growth, threads, cancel), neighbours)
+        records = Records(
+            rows=arrays["rows"],
+            weight=arrays["weight"],
+            values=arrays["values"],
+            impurity=arrays.get("impurity"),
+            class_starts=arrays.get("class_starts"),
+            class_ids=arrays.get("class_ids"),
+        )
+        tree = Tree(
+            steps=arrays["steps"],
+            records=records,
+            subset_starts=arrays.get("subset_starts"),
+            subset_codes=arrays.get("subset_codes"),
+            orders=growth.orders,
+            unit=self._data.unit,
+            plain="subset_starts" not in arrays,
+        )
+        return tree, arrays
+
+
+def _data_of(table: Table, target: Target, settings: Settings) -> Data:
+    categories = np.array(table.schema.category_counts, dtype=np.int32)
+    class_counts = target.outputs.class_counts
+    first_classes = np.cumsum((0, *class_counts[:-1]), dtype=np.float64)
+    targets = np.ascontiguousarray(target.values + first_classes)
+    whole = np.arange(min(2 * len(table), _X_LOG_X_MOST) if settings.criterion == "entropy" else 1)
+    return Data(
+        targets=targets,
+        class_count=sum(class_counts),
+        unit=_unit_of(targets),
+        categories=categories,
+        x_log_x=np.array([count * math.log(count or 1) for count in whole.tolist()]),
+        monotone=constraints_of(settings.monotonic_cst, table.schema, target.outputs),
+        **_columns_of(table, categories, settings),
+    )
+
+
+def _unit_of(targets: Floats) -> float:
+    exponent = math.frexp(max(targets.max(), -targets.min()))[1]
+    return 1.0 if abs(exponent) < _ORDINARY_EXPONENT else 2.0 ** max(exponent - 1, -1000)
+
+
+def _columns_of(table: Table, categories: Ints, settings: Settings) -> dict[str, Any]:
+    values = table.values
+    if not table.sparse and not cuts_at_random(settings):
+        ranks = rank(values, categories, thread_count(settings.n_jobs))
+        return {"cells": values, "ranks": ranks.table, "distinct": ranks.distinct, "gaps": ranks.gaps}
+    shares = missing_shares(values)
+    gaps = np.zeros(len(categories), dtype=np.bool_) if shares is None else shares > 0
+    if not table.sparse:
+        return {"cells": values, "gaps": gaps}
+    return {"by_row": compressed(values), "by_column": compressed(values.tocsc()), "gaps": gaps}

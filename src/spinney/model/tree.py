@@ -7,10 +7,10 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from spinney.core.arrays import STEP as STEP
 from spinney.core.arrays import Array, Floats, Ints
 
 # These mirror core/steps.h.
-STEP = np.dtype([("number", np.float64), ("link", np.int32), ("code", np.uint32)], align=True)
 MISSING_MASK, TEST_SHIFT, TEST_MASK, COLUMN_SHIFT = 7, 3, 3, 5
 MAX_COLUMNS = 2 ** (32 - COLUMN_SHIFT)
 

@@ -1,0 +1,66 @@
+/* One column of the node's rows, as ranks in the order of its samples. */
+#include "worker.h"
+
+INLINE void copy_ranks(const Node *node, const Grid *grid, uint32_t column, int bytes,
+                       uint32_t *restrict ranks) {
+    const char *start = cell_at(grid, 0, column);
+    const Sample *samples = node->samples;
+    ptrdiff_t stride = grid->row_stride;
+    for (size_t position = 0, size = node->size; position < size; position++)
+        ranks[position] = read_rank(start + samples[position].row * stride, bytes);
+}
+
+static double *load_values(Worker *worker, uint32_t column) {
+    const Node *node = &worker->node;
+    const Grid grid = worker->problem->cells;
+    double *values = ROOM(worker, values, double, node->size);
+    for (uint32_t position = 0; position < node->size; position++)
+        values[position] = read_value(cell_at(&grid, node->samples[position].row, column), grid.bytes);
+    return values;
+}
+
+/* The table's own ranks. Those of a category column are its codes plus 1. */
+uint32_t *load_codes(Worker *worker, uint32_t column) {
+    const Node *node = &worker->node;
+    const Grid *grid = &worker->problem->ranks;
+    uint32_t *ranks = ROOM(worker, ranks, uint32_t, node->size);
+    if (!grid->start) {
+        const double *codes = load_values(worker, column);
+        for (uint32_t position = 0; position < node->size; position++)
+            ranks[position] = codes[position] >= 0 ? (uint32_t)codes[position] + 1 : 0;
+    } else if (grid->bytes == 1) copy_ranks(node, grid, column, 1, ranks);
+    else if (grid->bytes == 2) copy_ranks(node, grid, column, 2, ranks);
+    else copy_ranks(node, grid, column, 4, ranks);
+    return ranks;
+}
+
+/* A random cut is a column of two ranks, which the decider then treats as any other. */
+void rank_at_random(Worker *worker, uint32_t column, const double *values, uint32_t count,
+                    uint32_t *ranks) {
+    double least = INFINITY, most = -INFINITY;
+    for (uint32_t index = 0; index < count; index++) {
+        least = MIN(values[index], least);
+        most = MAX(values[index], most);
+    }
+    double threshold = worker->threshold = random_threshold(worker, column, least, most);
+    for (uint32_t index = 0; index < count; index++)
+        ranks[index] = (values[index] == values[index]) + (values[index] > threshold);
+}
+
+uint32_t *load_ranks(Worker *worker, uint32_t column) {
+    uint32_t size = worker->node.size;
+    const int32_t *order = order_of(worker, column);
+    if (!worker->problem->cells.start) return load_sparse_ranks(worker, column);
+    if (worker->problem->rules.random_cuts) {
+        double *values = load_values(worker, column);
+        uint32_t *ranks = ROOM(worker, ranks, uint32_t, size);
+        for (uint32_t position = 0; order && position < size; position++)
+            values[position] = position_in(order, values[position]);
+        rank_at_random(worker, column, values, size, ranks);
+        return ranks;
+    }
+    uint32_t *ranks = load_codes(worker, column);
+    for (uint32_t position = 0; order && position < size; position++)
+        ranks[position] = rank_in(order, ranks[position]);
+    return ranks;
+}

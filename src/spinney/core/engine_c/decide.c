@@ -1,0 +1,108 @@
+/* The decider: every search ends here, in float64, under one rule for ties. */
+#include "worker.h"
+
+static double tie_floor(const Worker *worker) {
+    return worker->best_gain - TIE_BAND * worker->node.loss;
+}
+
+void offer_cut(Worker *worker, Cut cut) {
+    if (cut.gain < tie_floor(worker)) return;
+    worker->best_gain = MAX(worker->best_gain, cut.gain);
+    ROOM(worker, cuts, Cut, worker->cut_count + 1)[worker->cut_count] = cut;
+    worker->cut_count++;
+}
+
+static void forbid_light_sides(const Worker *worker, const Item *items, uint32_t count,
+                               double *gains) {
+    const Node *node = &worker->node;
+    const Rules *rules = &worker->problem->rules;
+    double least = rules->min_weight_share * worker->sapling->total_weight * node->weight_scale;
+    least = least > 0 ? least * (1 - 1e-12) : -INFINITY;
+    double weight = 0;
+    uint32_t rows = 0;
+    for (uint32_t cut = 0; cut + 1 < count; cut++) {
+        rows += items[cut].rows;
+        weight += items[cut].weight;
+        if (MIN(rows, node->size - rows) < rules->min_leaf || MIN(weight, node->weight - weight) < least)
+            gains[cut] = -INFINITY;
+    }
+}
+
+/* Returns the values midway between each cut's children. */
+static const double *forbid_wrong_way(Worker *worker, const Item *items, uint32_t count, int sign,
+                                      double *gains) {
+    const Node *node = &worker->node;
+    double *first = ROOM(worker, side_values, double, 2 * (size_t)count), *second = first + count;
+    side_values(worker, items, count, first, second);
+    /* A child that lies on a bound, or level with its sibling, must not fail by rounding. */
+    double slack = 1e-12 * node->range / node->target_scale;
+    for (uint32_t cut = 0; cut + 1 < count; cut++) {
+        if (items[cut].rank == items[cut + 1].rank) continue;
+        double one = true_value(worker, 0, first[cut]), other = true_value(worker, 0, second[cut]);
+        if ((one - other) * sign > slack || MIN(one, other) < node->lower - slack ||
+            MAX(one, other) > node->upper + slack)
+            gains[cut] = -INFINITY;
+        first[cut] = MIN(MAX(one / 2 + other / 2, node->lower), node->upper);
+    }
+    return first;
+}
+
+/* Offers the cuts after the items from `first` to before `stop`. */
+static void decide_order(Worker *worker, Item *items, uint32_t count, uint32_t first, uint32_t stop,
+                         Cut cut) {
+    const Problem *problem = worker->problem;
+    double *gains = ROOM(worker, gains, double, count);
+    const double *middles = NULL;
+    score_cuts(worker, items, count, gains);
+    if (problem->rules.min_leaf > 1 || problem->rules.min_weight_share > 0)
+        forbid_light_sides(worker, items, count, gains);
+    if (problem->monotone && problem->monotone[cut.column])
+        middles = forbid_wrong_way(worker, items, count, problem->monotone[cut.column], gains);
+    double best = -INFINITY;
+    for (uint32_t index = first; index < stop; index++) {
+        gains[index] += (double[]){-INFINITY, 0}[items[index].rank != items[index + 1].rank];
+        best = MAX(gains[index], best);
+    }
+    if (best == -INFINITY || best < tie_floor(worker)) return;
+    worker->best_gain = MAX(worker->best_gain, best);
+    /* The lowest tied threshold wins, so a cut matters only if it beats all lower ones. */
+    double floor = tie_floor(worker);
+    cut.gain = -INFINITY;
+    for (uint32_t index = first; cut.gain < best; index++) {
+        if (!(gains[index] >= floor && gains[index] > cut.gain)) continue;
+        cut.gain = gains[index];
+        cut.rank = items[index].rank;
+        cut.middle = middles ? middles[index] : 0;
+        offer_cut(worker, cut);
+    }
+}
+
+/* Tries the missing rows on each side of every cut, and alone against the rest. */
+void decide_items(Worker *worker, Items list, uint32_t column, uint32_t subset) {
+    uint32_t known = list.count - list.missing;
+    Cut cut = {.column = column, .subset = subset};
+    if (list.count < 2 || !known) return;
+    decide_order(worker, list.items, list.count, 0, known - !list.missing, cut);
+    if (!list.missing || known < 2) return;
+    Item *front = memcpy(list.items - list.missing, list.items + known, list.missing * sizeof(Item));
+    cut.missing_first = true;
+    decide_order(worker, front, list.count, list.missing, list.count - 1, cut);
+}
+
+static bool precedes(const Worker *worker, const Cut *one, const Cut *other) {
+    if (one->column != other->column)
+        return priority_of(worker, one->column) < priority_of(worker, other->column);
+    if (one->subset != other->subset) return one->subset < other->subset;
+    if (one->rank != other->rank) return one->rank < other->rank;
+    return other->missing_first;
+}
+
+bool winning_cut(const Worker *worker, Cut *cut) {
+    const Cut *cuts = worker->buffers.cuts.data, *winner = NULL;
+    double floor = tie_floor(worker);
+    for (uint32_t index = 0; index < worker->cut_count; index++)
+        if (cuts[index].gain >= floor && (!winner || precedes(worker, cuts + index, winner)))
+            winner = cuts + index;
+    if (winner) *cut = *winner;
+    return winner;
+}

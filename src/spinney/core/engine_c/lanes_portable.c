@@ -1,0 +1,7 @@
+/* The vector searches for any processor. */
+#define LANES 4
+#define NAMED(search) search##_portable
+#include "lanes.h"
+#include "lanes_buckets.h"
+#include "lanes_random.h"
+#include "lanes_small.h"

@@ -1,0 +1,238 @@
+/* A node's weight, centre and loss, and its record in the tree. */
+#include "sorting.h"
+#include "worker.h"
+
+/* Targets whose spread lies between these can be squared and summed as they are. */
+#define NARROWEST 0x1p-100
+#define WIDEST 0x1p100
+
+/* The power of two that brings `size` near to 1. */
+static double scale_for(double size) {
+    int exponent;
+    frexp(size, &exponent);
+    return ldexp(1, MIN(MAX(1 - exponent, -1000), 1000));
+}
+
+/* Returns the heaviest sample: as a pivot, it can't lie far out from the weighted mean. */
+static const Sample *weigh(Node *node) {
+    const Sample *heaviest = node->samples;
+    double least = INFINITY, most = 0;
+    for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
+        double weight = node->weights[sample->row];
+        heaviest = weight > most ? sample : heaviest;
+        least = MIN(least, weight);
+        most = MAX(most, weight);
+    }
+    node->weight_scale = scale_for(most);
+    node->lightest = least * node->weight_scale;
+    node->heaviest = most * node->weight_scale;
+    return heaviest;
+}
+
+INLINE double centre_on_mean(Worker *worker, const Sample *pivot, uint32_t output, bool plain) {
+    Node *node = &worker->node;
+    double scale = plain ? 1 : node->target_scale;
+    double origin = target_of(worker->problem, pivot, output) * scale;
+    double total = 0, sum = 0, squares = 0, range = node->range;
+    for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
+        double weight = plain ? sample->count : weight_of(node, sample);
+        double distance = target_of(worker->problem, sample, output) * scale - origin;
+        total += weight;
+        sum += weight * distance;
+        squares += weight * distance * distance;
+        range = MAX(range, fabs(distance));
+    }
+    double offset = sum / total, loss = squares - sum * offset;
+    worker->centres[output].pivot = origin;
+    worker->centres[output].offset = offset;
+    node->weight = total;
+    node->range = range;
+    return MAX(loss, 0);
+}
+
+static void centre_all(Worker *worker, const Sample *pivot) {
+    worker->node.range = worker->node.loss = 0;
+    for (uint32_t output = 0; output < worker->problem->outputs; output++)
+        worker->node.loss += centre_on_mean(worker, pivot, output, false);
+}
+
+static void rescale_targets(Worker *worker, const Sample *pivot) {
+    Node *node = &worker->node;
+    double largest = 0;
+    for (uint32_t output = 0; output < worker->problem->outputs; output++)
+        for (uint32_t position = 0; position < node->size; position++)
+            largest = fmax(largest, fabs(target_of(worker->problem, node->samples + position, output)));
+    node->target_scale = scale_for(largest);
+    centre_all(worker, pivot);
+}
+
+static double poisson_loss(const Worker *worker, uint32_t output) {
+    const Node *node = &worker->node;
+    const Centre *centre = worker->centres + output;
+    double mean = centre->pivot + centre->offset, loss = 0;
+    for (const Sample *sample = node->samples; mean > 0 && sample < node->samples + node->size; sample++) {
+        double distance = centred(node, centre, target_of(worker->problem, sample, output));
+        loss += weight_of(node, sample) * mean * poisson_term(distance / mean);
+    }
+    return loss;
+}
+
+static void open_numbers(Worker *worker, const Sample *pivot) {
+    Node *node = &worker->node;
+    Criterion criterion = worker->problem->rules.criterion;
+    if (worker->scalar && !node->weights) node->loss = centre_on_mean(worker, pivot, 0, true);
+    else centre_all(worker, pivot);
+    node->pure = node->range == 0;
+    if (node->pure) return;
+    if (!(NARROWEST < node->range && node->range < WIDEST)) rescale_targets(worker, pivot);
+    if (criterion != POISSON && criterion != ABSOLUTE_ERROR) return;
+    node->loss = 0;
+    for (uint32_t output = 0; output < worker->problem->outputs; output++)
+        node->loss += criterion == POISSON ? poisson_loss(worker, output)
+                                           : centre_on_median(worker, output);
+}
+
+/* The loss of one output's classes. The major class is kept apart, or it would swamp the rest. */
+static double class_loss(Worker *worker, uint32_t output, uint32_t first, uint32_t stop) {
+    const double *weights = worker->class_weights;
+    const uint32_t *list = worker->class_list;
+    uint32_t major = list[first];
+    for (uint32_t place = first; place < stop; place++)
+        major = weights[list[place]] > weights[major] ? list[place] : major;
+    double minor = 0, pairs = 0;
+    for (uint32_t place = first; place < stop; place++) {
+        double weight = list[place] == major ? 0 : weights[list[place]];
+        pairs += weight * minor;
+        minor += weight;
+    }
+    double total = worker->node.weight = weights[major] + minor;
+    worker->centres[output].major = major;
+    if (worker->problem->rules.criterion == GINI) return 2 * (pairs + minor * weights[major]) / total;
+    double loss = minor > 0 ? weights[major] * log1p(minor / weights[major]) : 0;
+    for (uint32_t place = first; place < stop; place++)
+        if (list[place] != major) loss += weights[list[place]] * log(total / weights[list[place]]);
+    return loss;
+}
+
+static void open_classes(Worker *worker) {
+    Node *node = &worker->node;
+    double *weights = worker->class_weights;
+    uint32_t *list = worker->class_list, count = 0;
+    for (uint32_t place = 0; place < node->classes; place++) weights[list[place]] = 0;
+    node->loss = 0;
+    for (uint32_t output = 0; output < worker->problem->outputs; output++) {
+        uint32_t first = count;
+        for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
+            uint32_t label = (uint32_t)target_of(worker->problem, sample, output);
+            if (weights[label] == 0) {
+                worker->class_places[label] = count;
+                list[count++] = label;
+            }
+            weights[label] += weight_of(node, sample);
+        }
+        node->loss += class_loss(worker, output, first, count);
+    }
+    node->classes = count;
+    node->pure = count == worker->problem->outputs;
+}
+
+void open_node(Worker *worker, const Task *task) {
+    const Sapling *sapling = worker->sapling;
+    Node *node = &worker->node;
+    node->samples = sapling->samples[task->depth & 1] + task->start;
+    node->size = task->size;
+    node->seed = task->seed;
+    node->lower = task->lower;
+    node->upper = task->upper;
+    node->weights = sapling->weights;
+    node->weight_scale = node->target_scale = node->lightest = 1;
+    node->heaviest = sapling->heaviest_count;
+    node->range = 0;
+    const Sample *pivot = node->weights ? weigh(node) : node->samples;
+    bool classes = worker->problem->width && !worker->scalar;
+    /* Two classes are also the numbers 0 and 1, whose mean orders categories and meets bounds. */
+    if (!classes || worker->problem->width <= 2) open_numbers(worker, pivot);
+    if (classes) open_classes(worker);
+}
+
+double true_value(const Worker *worker, uint32_t output, double from_centre) {
+    const Centre *centre = worker->centres + output;
+    return (centre->pivot + (centre->offset + from_centre)) / worker->node.target_scale;
+}
+
+/* A loss or gain in this node, as scikit-learn would count it for targets divided by `unit`. The
+   weights stay scaled. */
+double loss_in_units(const Worker *worker, double loss, double unit) {
+    double back = 1 / (worker->node.target_scale * unit);
+    loss /= worker->problem->outputs;
+    switch (worker->problem->rules.criterion) {
+    case GINI: return worker->scalar ? 2 * loss : loss;
+    case ENTROPY: return loss / LN_2;
+    case SQUARED_ERROR: return loss > 0 ? loss * back * back : 0;
+    default: return loss > 0 ? loss * back : 0;
+    }
+}
+
+Entry *new_entries(Worker *worker, uint32_t count) {
+    size_t first = worker->entry_count;
+    worker->entry_count += 1 + (size_t)count;
+    if (worker->entry_count > UINT32_MAX) longjmp(worker->escape, OUT_OF_MEMORY);
+    Entry *entries = ROOM(worker, entries, Entry, worker->entry_count) + first;
+    entries->id = count;
+    return entries + 1;
+}
+
+static double clipped(const Node *node, double value) {
+    return MIN(MAX(value, node->lower), node->upper);
+}
+
+static void record_numbers(Worker *worker, Bud *bud) {
+    const Node *node = &worker->node;
+    uint32_t outputs = worker->problem->outputs;
+    bud->number = clipped(node, true_value(worker, 0, 0));
+    bud->impurity = node->pure ? 0 : loss_in_units(worker, node->loss / node->weight, worker->problem->unit);
+    if (outputs == 1 && !worker->complete) return;
+    bud->entries = (uint32_t)worker->entry_count;
+    Entry *entries = new_entries(worker, outputs);
+    for (uint32_t output = 0; output < outputs; output++)
+        entries[output] = (Entry){output, clipped(node, true_value(worker, output, 0))};
+}
+
+static void record_classes(Worker *worker, Bud *bud) {
+    const Node *node = &worker->node;
+    bud->number = node->samples->target;
+    if (node->pure && worker->problem->outputs == 1 && !worker->complete) return;
+    if (worker->scalar) open_classes(worker);
+    uint32_t count = node->classes;
+    uint64_t *keys = ROOM(worker, keys, uint64_t, 2 * count);
+    for (uint32_t place = 0; place < count; place++)
+        keys[place] = make_key(worker->class_list[place], 0);
+    sort_keys(keys, keys + count, count);
+    bud->number = -1;
+    bud->entries = (uint32_t)worker->entry_count;
+    Entry *entries = new_entries(worker, MAX(count, 2));
+    for (uint32_t place = 0; place < count; place++) {
+        uint32_t label = (uint32_t)(keys[place] >> 32);
+        entries[place] = (Entry){label, MIN(worker->class_weights[label] / node->weight, 1)};
+    }
+    if (worker->problem->monotone) {
+        double share = clipped(node, entries[count - 1].id ? entries[count - 1].value : 0);
+        count = 0;
+        if (share < 1) entries[count++] = (Entry){0, 1 - share};
+        if (share > 0) entries[count++] = (Entry){1, share};
+    }
+    entries[-1].id = count;
+}
+
+void record_node(Worker *worker, uint32_t index) {
+    Node *node = &worker->node;
+    double loss = node->loss, weight = node->weight;
+    Bud bud = {.rows = node->size, .below_row = NO_ROW};
+    if (worker->problem->width) record_classes(worker, &bud);
+    else record_numbers(worker, &bud);
+    /* The node may yet be split, so it must be left as it was opened. */
+    node->loss = loss;
+    node->weight = weight;
+    bud.weight = weight / node->weight_scale * worker->sapling->weight_unit;
+    ((Bud *)worker->buffers.buds.data)[index] = bud;
+}

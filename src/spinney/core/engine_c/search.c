@@ -1,0 +1,93 @@
+/* Finding a node's cut: drawing its columns, and choosing how to search them. */
+#include "worker.h"
+
+/* float32 and the buckets' integers can't carry weights more uneven than this. */
+#define LIGHTEST_SHORTLISTED 1e-9
+enum { SORTED_NODE_MOST = 96 };
+
+/* One step of a Fisher-Yates shuffle. */
+static uint32_t draw_column(Worker *worker, uint32_t *swaps) {
+    uint32_t *columns = worker->columns, turn = worker->drawn++;
+    uint32_t other = turn + draw_below(worker->node.seed, turn, worker->problem->columns - turn);
+    uint32_t column = columns[other];
+    swaps[turn] = other;
+    columns[other] = columns[turn];
+    return columns[turn] = column;
+}
+
+/* Every node starts from the same order, so what a thread did before can't matter. */
+static void undo_draws(Worker *worker, const uint32_t *swaps) {
+    for (uint32_t turn = 0; turn < worker->drawn; turn++) {
+        worker->columns[turn] = turn;
+        worker->columns[swaps[turn]] = swaps[turn];
+    }
+    worker->drawn = 0;
+}
+
+void decide_column(Worker *worker, uint32_t column) {
+    poll_cancel(worker);
+    if (!worker->problem->cells.start) decide_sparse(worker, column);
+    else if (has_subsets(worker, column)) decide_categories(worker, column);
+    else decide_items(worker, items_by_rank(worker, load_ranks(worker, column)), column, 0);
+}
+
+static Search *vector_search(const Worker *worker, uint32_t columns) {
+    const Problem *problem = worker->problem;
+    const Node *node = &worker->node;
+    if (!worker->shortlisted || node->lightest < LIGHTEST_SHORTLISTED) return NULL;
+    /* Random cuts have no decider after them, and take one side's weight from the total. */
+    if (problem->rules.random_cuts && node->lightest < 1e-4) return NULL;
+    bool few_channels = worker->scalar || node->classes <= MOST_CHANNELS;
+    bool small = node->size <= SORTED_NODE_MOST;
+    if ((problem->rules.random_cuts || small) && !few_channels) return NULL;
+    small &= problem->most_distinct < UINT32_MAX >> POSITION_BITS;
+#if defined(__x86_64__)
+    if (problem->rules.vectors == AVX512) {
+        if (problem->rules.random_cuts && columns > 4) return random_avx512;
+        if (!problem->rules.random_cuts && small && columns > 8) return small_avx512;
+    }
+    if (problem->rules.vectors >= AVX2)
+        return problem->rules.random_cuts ? random_avx2 : small ? small_avx2 : buckets_avx2;
+#endif
+    return problem->rules.random_cuts ? random_portable : small ? small_portable : buckets_portable;
+}
+
+/* Returns true if it has put the winner in `cut`; otherwise the decider has the candidates. */
+static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t count, Cut *cut) {
+    const Problem *problem = worker->problem;
+    Search *search = vector_search(worker, count);
+    if (!search) {
+        for (uint32_t index = 0; index < count; index++) decide_column(worker, columns[index]);
+        return false;
+    }
+    if (problem->any_categories && !problem->rules.tree_orders) {
+        uint32_t *others = ZEROED(worker, fast_columns, uint32_t, count + MOST_LANES), kept = 0;
+        for (uint32_t index = 0; index < count; index++) {
+            if (has_subsets(worker, columns[index])) decide_column(worker, columns[index]);
+            else others[kept++] = columns[index];
+        }
+        columns = others;
+        count = kept;
+    }
+    return count && search(worker, columns, count, worker->needs_gain || worker->cut_count ? NULL : cut);
+}
+
+bool find_cut(Worker *worker, Cut *cut) {
+    const Problem *problem = worker->problem;
+    worker->cut_count = 0;
+    worker->best_gain = -INFINITY;
+    if (!problem->cells.start) open_sparse_node(worker);
+    if (problem->rules.max_features >= problem->columns) {
+        bool listed = !problem->cells.start && worker->transposed;
+        const uint32_t *columns = listed ? worker->buffers.sparse_columns.data : worker->columns;
+        return search_columns(worker, columns, listed ? worker->sparse_columns : problem->columns, cut) ||
+               winning_cut(worker, cut);
+    }
+    uint32_t *swaps = ROOM(worker, swaps, uint32_t, problem->columns);
+    while (worker->drawn < problem->rules.max_features) draw_column(worker, swaps);
+    bool settled = search_columns(worker, worker->columns, worker->drawn, cut);
+    while (!settled && !worker->cut_count && worker->drawn < problem->columns)
+        decide_column(worker, draw_column(worker, swaps));
+    undo_draws(worker, swaps);
+    return settled || winning_cut(worker, cut);
+}

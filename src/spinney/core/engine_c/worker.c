@@ -1,0 +1,107 @@
+/* A worker's memory, and planting a tree. */
+#include "worker.h"
+
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64 };
+
+void enlarge(Worker *worker, Buffer *buffer, size_t bytes, bool zeroed) {
+    size_t size = (MAX(bytes, buffer->size + buffer->size / 2) / ALIGNMENT + 1) * ALIGNMENT;
+    char *data = aligned_alloc(ALIGNMENT, size);
+    if (!data) longjmp(worker->escape, OUT_OF_MEMORY);
+    if (buffer->size) memcpy(data, buffer->data, buffer->size);
+    if (zeroed) memset(data + buffer->size, 0, size - buffer->size);
+    free(buffer->data);
+    *buffer = (Buffer){data, size};
+}
+
+Vectors widest_vectors(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+        return AVX512;
+    if (__builtin_cpu_supports("avx2")) return AVX2;
+#endif
+    return PORTABLE;
+}
+
+Worker *new_worker(const Problem *problem) {
+    Worker *worker = calloc(1, sizeof(Worker));
+    if (!worker) return NULL;
+    const Rules *rules = &problem->rules;
+    bool single = problem->outputs == 1, gini = rules->criterion == GINI;
+    bool squared = rules->criterion == SQUARED_ERROR;
+    worker->problem = problem;
+    worker->scalar = single && (squared || (gini && problem->width <= 2));
+    worker->summable = single && (squared || problem->width);
+    worker->shortlisted = rules->vectors != NO_SHORTLIST && single && (squared || gini) &&
+                          problem->cells.start && !problem->monotone &&
+                          rules->min_weight_share == 0;
+    worker->complete = rules->criterion == ABSOLUTE_ERROR || problem->monotone;
+    worker->needs_gain = rules->max_leaves || rules->min_decrease > 0;
+    return worker;
+}
+
+void free_worker(Worker *worker) {
+    Buffer *buffers = (Buffer *)&worker->buffers;
+    for (size_t index = 0; index < sizeof(Buffers) / sizeof(Buffer); index++)
+        free(buffers[index].data);
+    free(worker);
+}
+
+void clear_worker(Worker *worker, Sapling *sapling, const volatile int32_t *cancel) {
+    worker->sapling = sapling;
+    worker->cancel = cancel;
+    worker->bud_count = 0;
+    worker->entry_count = 1;
+    worker->sizes = (Sizes){0};
+}
+
+void prepare_worker(Worker *worker) {
+    const Problem *problem = worker->problem;
+    if (worker->columns) return;
+    worker->centres = ZEROED(worker, centres, Centre, problem->outputs);
+    worker->class_weights = ZEROED(worker, class_weights, double, problem->width);
+    worker->class_list = ROOM(worker, class_list, uint32_t, problem->width + 1);
+    worker->class_places = ZEROED(worker, class_places, uint32_t, problem->width);
+    worker->columns = ZEROED(worker, columns, uint32_t, problem->columns + MOST_LANES);
+    for (uint32_t column = 0; column < problem->columns; column++) worker->columns[column] = column;
+}
+
+static void take_samples(Worker *worker) {
+    const Problem *problem = worker->problem;
+    Sapling *sapling = worker->sapling;
+    Sample *samples = ROOM(worker, samples, Sample, 2 * ((size_t)problem->rows + 1));
+    uint32_t size = 0, heaviest = 0;
+    uint64_t draws = 0;
+    for (uint32_t row = 0; row < problem->rows; row++) {
+        uint32_t count = (uint32_t)sapling->counts[row];
+        samples[size] = (Sample){problem->targets[(size_t)row * problem->outputs], row, count};
+        size += count != 0;
+        draws += count;
+        heaviest = MAX(heaviest, count);
+    }
+    sapling->samples[0] = samples;
+    sapling->samples[1] = samples + size + 1;
+    sapling->size = size;
+    sapling->heaviest_count = heaviest;
+    sapling->total_weight = sapling->weights ? 0 : (double)draws;
+    for (uint32_t index = 0; sapling->weights && index < size; index++)
+        sapling->total_weight += sapling->weights[samples[index].row];
+}
+
+Outcome plant(Worker *worker, Task *root) {
+    switch (setjmp(worker->escape)) {
+    case CANCELLED: return CANCELLED;
+    case OUT_OF_MEMORY: return OUT_OF_MEMORY;
+    }
+    const Sapling *sapling = worker->sapling;
+    prepare_worker(worker);
+    take_samples(worker);
+    *root = (Task){.size = sapling->size, .seed = mix(sapling->seed), .lower = -INFINITY,
+                   .upper = INFINITY};
+    if (sapling->orders) open_node(worker, root);
+    for (uint32_t column = 0; sapling->orders && column < worker->problem->columns; column++)
+        if (sapling->orders[column]) order_for_tree(worker, column, sapling->orders[column]);
+    return GROWN;
+}
