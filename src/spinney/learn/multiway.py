@@ -3,13 +3,14 @@
 import numpy as np
 
 from spinney.core.arrays import Array, Bools, Floats
-from spinney.core.multiway.descent import Descent, Draft
+from spinney.core.multiway.descent import Draft
 from spinney.core.multiway.error_pruning import ErrorPruning
 from spinney.core.multiway.growth import C45Growth, ID3Growth
 from spinney.core.multiway.ranking import Ranked, rank_columns
 from spinney.core.multiway.recording import Recording
 from spinney.core.multiway.sample import Sample
 from spinney.core.threads import cancel_flag, map_in_order
+from spinney.learn.c45_thresholds import SMALL, as_j48_names_them
 from spinney.learn.multiway_packing import pack_reached
 from spinney.learn.settings import Settings
 from spinney.model.tree import Tree
@@ -38,15 +39,33 @@ def grow_multiway(table: Table, target: Target, weights: Floats | None, settings
     c45 = settings.learner == "c45"
     cancel = cancel_flag()
     draft = Draft(Sample(ranked, labels, weights, c45, cancel))
-    stages = _c45_stages(draft, ranked, weights.sum(), settings) if c45 else [ID3Growth(draft)]
+
+    def grow(draft: Draft) -> tuple[Array, Array]:
+        return _c45(draft, ranked, weights.sum(), settings) if c45 else _id3(draft)
+
+    [(reached, shares)] = map_in_order(grow, [draft], 1, cancel)
+    return pack_reached(reached, shares, table.schema, shares_missing=c45)
+
+
+def _id3(draft: Draft) -> tuple[Array, Array]:
+    ID3Growth(draft).from_root()
+    return _recorded(draft)
+
+
+def _c45(draft: Draft, ranked: Ranked, cases: float, settings: Settings) -> tuple[Array, Array]:
+    exact = _narrow(ranked)
+    C45Growth(draft, settings.min_cases, exact, _averaged(ranked, cases)).from_root()
+    if settings.prune:
+        gaps = bool((ranked.ranks.max(axis=1) == ranked.levels).any())
+        ErrorPruning(draft, settings.confidence, settings.subtree_raising, gaps).from_root()
+    reached, shares = _recorded(draft)
+    return as_j48_names_them(reached, ranked, exact), shares
+
+
+def _recorded(draft: Draft) -> tuple[Array, Array]:
     recording = Recording(draft)
-
-    def run(stages: list[Descent]) -> None:
-        for stage in stages:
-            stage.from_root()
-
-    list(map_in_order(run, [[*stages, recording]], 1, cancel))
-    return pack_reached(*recording.arrays(), table.schema, shares_missing=c45)
+    recording.from_root()
+    return recording.arrays()
 
 
 def _dense(table: Table, settings: Settings) -> Array:
@@ -65,15 +84,6 @@ def _as_cases(weights: Floats) -> Floats:
     return np.ascontiguousarray(scaled, dtype=np.float64)
 
 
-def _c45_stages(draft: Draft, ranked: Ranked, cases: float, settings: Settings) -> list[Descent]:
-    stages: list[Descent] = [
-        C45Growth(draft, settings.min_cases, _narrow(ranked), _averaged(ranked, cases))
-    ]
-    if settings.prune:
-        stages.append(ErrorPruning(draft, settings.confidence, settings.subtree_raising))
-    return stages
-
-
 def _narrow(ranked: Ranked) -> Bools:
     narrow = np.ones(len(ranked.levels), dtype=np.bool_)
     for column in range(len(narrow)):
@@ -87,5 +97,5 @@ def _averaged(ranked: Ranked, cases: float) -> Bools:
     many = ranked.unordered.copy()
     for column in np.flatnonzero(many):
         seen = np.count_nonzero(np.bincount(ranked.ranks[column])[: ranked.levels[column]])
-        many[column] = _MANY_CATEGORIES * cases - seen <= 1e-6
+        many[column] = _MANY_CATEGORIES * cases - seen <= SMALL
     return many if many.all() else ~many

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spinney.core.arrays import Array, Bools
+from spinney.learn.c45_thresholds import SMALL
 from spinney.model.nodes import child_counts
 from spinney.model.packing import Tests, pack
 from spinney.model.tree import Missing, Records, Test, Tree
@@ -10,8 +11,6 @@ from spinney.tables.schema import Schema
 
 # Packing takes about 100 bytes for each node.
 MAX_NODES = 20_000_000
-# To C4.5, a node that weighs less than this is empty.
-_EMPTY = 1e-6
 
 
 def pack_reached(reached: Array, shares: Array, schema: Schema, *, shares_missing: bool) -> Tree:
@@ -22,7 +21,7 @@ def pack_reached(reached: Array, shares: Array, schema: Schema, *, shares_missin
     # Every branch gets a place, with siblings side by side. An empty one stands for its parent.
     first_child = 1 + np.cumsum(counts) - counts
     source = np.concatenate([[0], np.repeat(np.arange(len(reached)), counts)])
-    filled = np.flatnonzero(reached["weight"] >= (_EMPTY if shares_missing else 0))[1:]
+    filled = np.flatnonzero(reached["weight"] >= (SMALL if shares_missing else 0))[1:]
     places = first_child[reached["parent"][filled]] + reached["branch"][filled]
     source[places] = filled
     empty = np.ones(len(source), dtype=np.bool_)

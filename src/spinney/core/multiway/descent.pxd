@@ -15,6 +15,8 @@ cdef struct Node:
     int32_t branch  # which of its parent's it is
     Py_ssize_t child
     Py_ssize_t sibling
+    # Where the node's rows lay at the last visit of the pruning.
+    Span span
 
 # A node on the path from the root to the one being visited.
 cdef struct Frame:
@@ -25,15 +27,17 @@ cdef struct Frame:
     double known_weight
     Py_ssize_t stack_size
     Py_ssize_t last_child
-    # For subclasses. `weight` and `own` are set on arrival, and `result` on departure.
+    # Set by a subclass, and passed up to the parent.
     double weight
-    double own
     double result
+    # A subclass's own notes: the node's error as a leaf, and its place among the records.
+    double error
     Py_ssize_t record
     # Over the children visited so far.
     double below
     Py_ssize_t heaviest
     double heaviest_weight
+    double heaviest_result
 
 
 cdef class Draft:

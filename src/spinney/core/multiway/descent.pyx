@@ -14,7 +14,7 @@ cdef class Draft:
 
     cdef Py_ssize_t add_leaf(self, int32_t branch, Py_ssize_t sibling) except -1 nogil:
         cdef Node* leaf = <Node*>self.nodes.extend(1)
-        leaf[0] = Node(0, NONE, 0, branch, NONE, sibling)
+        leaf[0] = Node(0, NONE, 0, branch, NONE, sibling, Span(0, 0))
         return self.nodes.size - 1
 
     cdef Py_ssize_t child_after(
@@ -85,11 +85,12 @@ cdef class Descent:
         self.sample.sort_by_branch(span, test.column, test.cut)
         cdef const Entry* entries = self.sample.entries()
         cdef int32_t missing = self.sample.branches(test.column)
+        cdef Py_ssize_t known_stop = span.stop
         if self.sample.shares_missing:
-            while frame.shared.start > span.start and entries[frame.shared.start - 1].key == missing:
-                frame.shared.start -= 1
-        frame.waiting = Span(span.start, frame.shared.start)
-        if frame.shared.start < frame.shared.stop:
+            while known_stop > span.start and entries[known_stop - 1].key == missing:
+                known_stop -= 1
+        frame.waiting, frame.shared = Span(span.start, known_stop), Span(known_stop, span.stop)
+        if known_stop < span.stop:
             frame.known_weight = self.sample.weigh(frame.waiting)
         return 0
 
@@ -128,3 +129,4 @@ cdef inline void report(const Frame* child, Frame* parent) noexcept nogil:
     # The last of equally heavy children counts as the heaviest.
     if parent.heaviest_weight - child.weight < SMALL:
         parent.heaviest, parent.heaviest_weight = child.node, child.weight
+        parent.heaviest_result = child.result

@@ -88,8 +88,8 @@ cdef class C45Growth(Growth):
 
     cdef int arrive(self, Frame* frame) except -1 nogil:
         self.sample.tally(frame.span)
-        frame.own = self.sample.error
-        if 2 * self.search.limits.min_cases - self.sample.weight > SMALL or frame.own < SMALL:
+        frame.error = self.sample.error
+        if 2 * self.search.limits.min_cases - self.sample.weight > SMALL or frame.error < SMALL:
             return 0
         self.search.load(frame.span)
         cdef int32_t winner = self.choose()
@@ -134,8 +134,8 @@ cdef class C45Growth(Growth):
     cdef int depart(self, Frame* frame) except -1 nogil:
         cdef Node* node = self.draft.at(frame.node)
         # C4.5 collapses from the root down, so a parent sees the error from before any collapse.
-        frame.result = frame.own if node.column == NONE else frame.below
-        if frame.result >= frame.own - COLLAPSE_SLACK:
+        frame.result = frame.error if node.column == NONE else frame.below
+        if frame.result >= frame.error - COLLAPSE_SLACK:
             node.column = node.child = NONE
             self.draft.nodes.size = frame.node + 1
         return False

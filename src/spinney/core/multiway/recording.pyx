@@ -15,6 +15,9 @@ cdef struct Reached:
     int32_t column
     int32_t rows
     int32_t classes
+    # Of a numeric test: the highest rank that would go left, and the highest among its own rows.
+    int32_t cut
+    int32_t highest_left
 
 cdef struct ClassShare:
     double share
@@ -23,6 +26,7 @@ cdef struct ClassShare:
 REACHED = np.dtype([
     ("threshold", "f8"), ("weight", "f8"), ("parent", "i8"),
     ("branch", "i4"), ("column", "i4"), ("rows", "i4"), ("classes", "i4"),
+    ("cut", "i4"), ("highest_left", "i4"),
 ])
 CLASS_SHARE = np.dtype([("share", "f8"), ("label", "i8")])
 
@@ -53,6 +57,17 @@ cdef class Recording(Descent):
         (<Reached*>self.reached.extend(1))[0] = Reached(
             node.threshold, self.sample.weight, (frame - 1).record if frame.record else NONE,
             node.branch, node.column, frame.span.stop - frame.span.start,
-            self.shares.size - earlier,
+            self.shares.size - earlier, 0, 0,
         )
+        if node.column != NONE and not self.sample.unordered[node.column]:
+            self.note_cut(frame, node)
         return 0
+
+    cdef void note_cut(self, const Frame* frame, const Node* node) noexcept nogil:
+        cdef Reached* reached = <Reached*>self.reached.memory + frame.record
+        cdef Py_ssize_t index
+        cdef int32_t rank
+        reached.cut = node.cut
+        for index in range(frame.span.start, frame.span.stop):
+            rank = self.sample.ranks[node.column, self.sample.entries()[index].item]
+            reached.highest_left = max(reached.highest_left, rank if rank <= node.cut else 0)

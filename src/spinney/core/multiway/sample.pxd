@@ -46,6 +46,7 @@ cdef class Sample:
         return (<volatile const int32_t*>&self.cancel[0])[0]
 
     cdef void tally(self, Span span) noexcept nogil
+    cdef void add_to_tally(self, Span span) noexcept nogil
     cdef int32_t branches(self, int32_t column) noexcept nogil
     cdef void sort_by_branch(self, Span span, int32_t column, int32_t cut) noexcept nogil
     cdef double weigh(self, Span span) noexcept nogil

@@ -24,12 +24,16 @@ cdef class Sample:
 
     cdef void tally(self, Span span) noexcept nogil:
         """Weigh the rows by class, in a time that doesn't depend on the classes they lack."""
-        cdef const Entry* entries = self.entries()
-        cdef Py_ssize_t index, slot, commonest = 0
-        cdef int32_t label
+        cdef Py_ssize_t slot
         for slot in range(self.present):
             self.slot_of[self.class_in[slot]] = -1
         self.present = 0
+        self.add_to_tally(span)
+
+    cdef void add_to_tally(self, Span span) noexcept nogil:
+        cdef const Entry* entries = self.entries()
+        cdef Py_ssize_t index, slot, commonest = 0
+        cdef int32_t label
         for index in range(span.start, span.stop):
             label = self.labels[entries[index].item]
             if self.slot_of[label] < 0:

@@ -4,13 +4,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, log2
+from libc.string cimport memcpy
 
 from spinney.core.multiway.entries cimport sort_entries
 from spinney.core.multiway.sample cimport SMALL
 
 cdef enum:
-    # Buckets beat sorting while there are no more than this many for each row.
-    BUCKETS_PER_ROW = 4
     # C4.5 never asks for more weight than this on each side of a cut.
     SIDE_CAP = 25
 
@@ -34,7 +33,7 @@ cdef class Search:
         self.table = counts * np.log2(np.maximum(counts, 1))
         self.rows, self.slots, self.keys = np.empty((3, rows), dtype=np.int32)
         self.weights = np.empty(rows)
-        self.buckets = np.zeros(BUCKETS_PER_ROW * rows)
+        self.buckets = np.zeros(rows)
         self.left, self.right, self.terms = np.zeros((3, classes))
         self.ordered = Buffer(sizeof(Entry))
         # Filling it without branches writes one entry too many.
@@ -56,7 +55,8 @@ cdef class Search:
             return score
         cdef double missing_gain = self.set_missing_aside(size, self.sample.levels[column])
         cdef double weight = self.sample.weight
-        score = self.score_categories() if self.sample.unordered[column] else self.score_cuts(column)
+        cdef bint unordered = self.sample.unordered[column]
+        score = self.score_categories() if unordered else self.score_cuts(column)
         if not self.sample.shares_missing:
             # Missing values have a branch, so they can justify a test on their own.
             score.gain += missing_gain
@@ -78,7 +78,8 @@ cdef class Search:
             lowest, highest = min(lowest, key), max(highest, key)
         if lowest == highest:
             return 0
-        if (highest - lowest + 1) * self.sample.present <= BUCKETS_PER_ROW * self.count:
+        # Buckets beat sorting while there are no more of them than rows.
+        if (highest - lowest + 1) * self.sample.present <= self.count:
             return self.order_by_buckets(lowest, highest)
         return self.order_by_sorting(lowest, highest)
 
@@ -98,24 +99,26 @@ cdef class Search:
         return size
 
     cdef Py_ssize_t order_by_sorting(self, int32_t lowest, int32_t highest) noexcept nogil:
-        """The lowest rank is added up instead of sorted: in many tables most cells are zero."""
+        """The lowest rank is had by subtraction: in many tables most cells are zero."""
         cdef Entry* ordered = <Entry*>self.ordered.memory
         cdef Entry* others = <Entry*>self.sample.spare.memory
+        cdef const int32_t* keys = &self.keys[0]
+        cdef const int32_t* slots = &self.slots[0]
+        cdef const double* weights = &self.weights[0]
         cdef Py_ssize_t index, size = 0, rest = 0
         cdef int32_t slot
         for index in range(self.count):
-            if self.keys[index] == lowest:
-                self.left[self.slots[index]] += self.weights[index]
-            else:
-                others[rest] = Entry(self.weights[index], self.slots[index], self.keys[index])
-                rest += 1
+            others[rest] = Entry(weights[index], slots[index], keys[index])
+            rest += keys[index] != lowest
+        for index in range(rest):
+            self.left[others[index].item] += others[index].weight
+        # Both sums ran in the same order, so a class without such a row comes to exactly 0.
         for slot in range(self.sample.present):
-            ordered[size] = Entry(self.left[slot], slot, lowest)
-            size += self.left[slot] > 0
+            ordered[size] = Entry(self.sample.totals[slot] - self.left[slot], slot, lowest)
+            size += ordered[size].weight > 0
             self.left[slot] = 0
         sort_entries(others, ordered + size, rest, lowest, highest)
-        for index in range(rest):
-            ordered[size + index] = others[index]
+        memcpy(ordered + size, others, rest * sizeof(Entry))
         return size + rest
 
     cdef double set_missing_aside(self, Py_ssize_t size, int32_t missing) noexcept nogil:
