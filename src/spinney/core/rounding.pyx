@@ -8,10 +8,9 @@ import numpy as np
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, floor, ilogb, isfinite
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
-from libc.string cimport memset
 
 from spinney.core.routing cimport SHARED, TreeView, child_for, known_branches, test_of
 from spinney.core.steps cimport COLUMN_SHIFT, TEST_THRESHOLD, Step, address
@@ -115,7 +114,7 @@ def rounded(double threshold, uint8_t digits, bint time):
 def narrow_gaps(tree, const double[:, ::1] rows, double[::1] low, double[::1] high):
     """Move each threshold's `low` up and its `high` down to the nearest values among `rows`.
 
-    For trees without subsets or category orders, whose leaves may share a row.
+    Where the tree has an order for a column, `rows` must hold positions in it.
     """
     cdef TreeView view
     cdef const Step* steps = <Step*>address(tree.steps)
@@ -123,7 +122,8 @@ def narrow_gaps(tree, const double[:, ::1] rows, double[::1] low, double[::1] hi
     cdef Py_ssize_t row, height, node, child
     cdef const Step* step
     cdef double value
-    memset(&view, 0, sizeof(view))
+    view.subset_starts = <int64_t*>address(tree.subset_starts)
+    view.subset_codes = <int32_t*>address(tree.subset_codes)
     with nogil:
         for row in range(rows.shape[0]):
             stack[0], height = 0, 1

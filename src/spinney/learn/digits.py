@@ -20,9 +20,7 @@ def with_digits(tree: Tree, low: Floats, high: Floats, schema: Schema) -> Tree:
 
 
 def with_digits_from_rows(tree: Tree, table: Table, weights: Floats | None) -> Tree:
-    """For ID3 and C4.5, whose growers don't keep those values: the rows are walked again."""
-    assert tree.subset_starts is None
-    assert not tree.orders
+    """For ID3, C4.5 and random cuts, whose growers don't keep those values."""
     low, high = np.full(len(tree), -np.inf), np.full(len(tree), np.inf)
     size = max(1, _BLOCK_CELLS // len(table.schema))
     for first in range(0, len(table), size):
@@ -30,7 +28,11 @@ def with_digits_from_rows(tree: Tree, table: Table, weights: Floats | None) -> T
         rows = block.toarray() if table.sparse else block
         if weights is not None:
             rows = rows[weights[first : first + size] > 0]
-        rounding.narrow_gaps(tree, np.ascontiguousarray(rows, dtype=np.float64), low, high)
+        rows = np.array(rows, dtype=np.float64, order="C")
+        for column, order in tree.orders.items():
+            positions = np.append(np.where(order < 0, np.nan, order), np.nan)
+            rows[:, column] = positions[np.nan_to_num(rows[:, column], nan=-1).astype(np.intp)]
+        rounding.narrow_gaps(tree, rows, low, high)
     # A side that no row takes would let the printed threshold stray without limit.
     thresholds = tree.steps["number"]
     low = np.where(low == -np.inf, thresholds, low)

@@ -11,7 +11,7 @@ from spinney.learn.bags import Bags
 from spinney.learn.checking import checked
 from spinney.learn.class_weights import with_class_weights
 from spinney.learn.continuing import check_continuable
-from spinney.learn.digits import with_digits_from_rows
+from spinney.learn.digits import with_digits, with_digits_from_rows
 from spinney.learn.finishing import finish
 from spinney.learn.forest import ForestGrower
 from spinney.learn.growing import Grower
@@ -59,7 +59,13 @@ def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str
         tree = grow_multiway(table, target, weights, settings)
         return with_digits_from_rows(tree, table, weights), {}
     grower = Grower(table, target, settings)
-    tree = grower.grow(settings.seed, None, weights, thread_count(settings.n_jobs))
+    threads = thread_count(settings.n_jobs)
+    if settings.splitter == "random":
+        tree = grower.grow(settings.seed, None, weights, threads)
+        tree = with_digits_from_rows(tree, table, weights)
+    else:
+        tree, low, high = grower.grow_with_gaps(settings.seed, None, weights, threads)
+        tree = with_digits(tree, low, high, table.schema)
     nodes = Nodes(tree, target.outputs, str(settings.criterion))
     if settings.ccp_alpha != "cv":
         return prune(nodes, settings.ccp_alpha), {}
