@@ -7,14 +7,16 @@ measured apart from the designs, on fresh rows. Exits with 1 if a target is miss
 import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import brentq
 
 from spinney.learn.assess import predict_held_out
-from spinney.learn.fitting import fit
+from spinney.learn.checking import checked
+from spinney.learn.fitting import fit, model_of
+from spinney.learn.growing import Grower
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
 from spinney.scoring.cautions import SIGNIFICANCE
@@ -41,7 +43,7 @@ PLANS = {
     "grouped out-of-bag": Plan("oob"),
 }
 # Designs that fit many forests get smaller ones.
-TREES = {"hold-out": 100, "leave-one-out": 3, "out-of-bag": 100, "grouped out-of-bag": 100}
+TREES = {"hold-out": 100, "leave-one-out": 5, "out-of-bag": 100, "grouped out-of-bag": 100}
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,25 @@ def simulate(case, signal, repetitions):
     return covered / repetitions, beats / repetitions
 
 
+def small_forests(training, settings):
+    """Fit and predict, ranking the table once: `fit` would spend 200 folds mostly setting up."""
+    grower = Grower(training.table, training.target, checked(settings, training))
+    rng, template = np.random.default_rng(settings.seed), model_of([], training, settings)
+
+    def fit_predict(train, test):
+        draws = train[rng.integers(len(train), size=(settings.n_estimators, len(train)))]
+        bags = (np.bincount(rows, minlength=ROWS).astype(np.int32) for rows in draws)
+        trees = tuple(grower.grow(settings.seed, counts) for counts in bags)
+        return replace(template, trees=trees).predict(training.table.take(test))
+
+    return fit_predict
+
+
 def held_out(case, design, X, y, settings):
+    if case == Case("leave-one-out", "forest"):
+        return cross_predict(
+            Truth(y[:, None]), design, small_forests(case.training(X, y), settings)
+        )
     if case.learner == "forest":
         return predict_held_out(case.training(X, y), settings, design)
     return cross_predict(
