@@ -75,7 +75,7 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         model, draws = self.model_, self._draws_
         # One seed throughout makes the forest the one that a single fit would have grown.
         settings = replace(settings, seed=model.settings.get("seed", settings.seed))
-        training = warm_start.continued(model, draws, training, settings)
+        training = warm_start.continued(model, training, settings)
         if not warm_start.has_work(model, settings, scored=hasattr(self, "oob_score_")):
             return self
         self._adopt(self._grow(training, settings, Fitted(model)), training)
@@ -83,7 +83,7 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         return self
 
     def _adopt(self, fitted: Fitted, training: Training | None = None) -> Self:
-        state: dict[str, Any] = {"_draws_": draws_of(fitted, training)}
+        state: dict[str, Any] = {"_draws_": draws_of(fitted.bags)}
         if self.oob_score and fitted.out_of_bag is not None and training is not None:
             metric = self.oob_score if callable(self.oob_score) else None
             state |= out_of_bag_attributes(fitted, training.target, metric)

@@ -1,8 +1,6 @@
 """What single trees share, and what CART adds."""
 
-import math
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +12,7 @@ from spinney.core.arrays import Array
 from spinney.estimators.methods import ModelMethods
 from spinney.estimators.views import TreeView, paths_to
 from spinney.learn.fitting import fit
+from spinney.learn.rules import columns_per_split
 from spinney.learn.settings import Learner
 
 
@@ -68,11 +67,8 @@ class Cart(MultiOutputMixin, SingleTree):
     @property
     def max_features_(self) -> int:
         """The number of columns that `max_features` came to."""
-        columns, wanted = len(self._model.schema), self._model.settings.get("max_features")
-        if wanted is None or isinstance(wanted, Integral):
-            return int(wanted or columns)
-        rules = {"sqrt": math.sqrt, "log2": math.log2}
-        return max(1, int(rules[wanted](columns) if wanted in rules else wanted * columns))
+        model = self._model
+        return columns_per_split(model.settings.get("max_features"), len(model.schema))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the full tree loses branches, and its leaves' `impurities`."""

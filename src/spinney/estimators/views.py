@@ -6,6 +6,9 @@ from functools import cached_property, wraps
 from typing import Any, NoReturn
 
 import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.tree._tree import Tree
 
 from spinney.core.arrays import Array, Floats, Ints
 from spinney.estimators.thresholds import Splits, as_thresholds
@@ -41,6 +44,14 @@ class TreeView:
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"tree_ is a read-only view on the model: {name!r} can't be set.")
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # The shap package reads only what passes for scikit-learn's compiled class.
+        return Tree
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeView, (self._model,)
 
     @property
     def node_count(self) -> int:
@@ -164,14 +175,11 @@ class TreeView:
 
 def one_tree(model: Model, tree: int) -> Model:
     """A tree of a forest as a model of its own."""
-    return replace(model, trees=(model.trees[tree],), learner="cart")
+    return replace(model, trees=(model.trees[tree],), learner="cart", spread=None)
 
 
 def paths_to(nodes: Nodes, ends: Ints) -> Any:
     """A sparse rows x nodes matrix, with a 1 for each node from the root to the row's end."""
-    from scipy.sparse import csr_array
-    from sklearn import get_config
-
     starts = np.concatenate([[0], np.cumsum(nodes.depth[ends] + 1, dtype=np.int64)])
     visited = np.empty(starts[-1], dtype=np.int32)
     places = starts[1:] - 1
@@ -181,8 +189,4 @@ def paths_to(nodes: Nodes, ends: Ints) -> Any:
         places, ends = places[below_root] - 1, nodes.parent[ends[below_root]]
     ones = np.ones(len(visited), dtype=np.intp)
     paths = csr_array((ones, visited, starts), shape=(len(starts) - 1, len(nodes)))
-    if get_config().get("sparse_interface") == "sparray":
-        return paths
-    from scipy.sparse import csr_matrix
-
-    return csr_matrix(paths)
+    return paths if get_config()["sparse_interface"] == "sparray" else csr_matrix(paths)

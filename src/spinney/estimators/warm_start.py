@@ -4,9 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from spinney.estimators.draws import Draws, drawn_alike
-from spinney.learn.checking import checked
-from spinney.learn.forest import bags_for
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training, fingerprint
 from spinney.model.model import Model
@@ -17,7 +14,7 @@ from spinney.tables.warning import warn
 _AFRESH = "Set warm_start=False to start afresh."
 
 
-def continued(model: Model, draws: list[Draws], training: Training, settings: Settings) -> Training:
+def continued(model: Model, training: Training, settings: Settings) -> Training:
     """The rows coded as the earlier trees need them, or an error if they can't join those."""
     training = replace(training, target=_under(training.target, model.outputs))
     if settings.n_estimators < len(model.trees):
@@ -25,19 +22,9 @@ def continued(model: Model, draws: list[Draws], training: Training, settings: Se
             f"n_estimators={settings.n_estimators} must be larger or equal to "
             f"len(estimators_)={len(model.trees)} when warm_start==True. {_AFRESH}"
         )
-    if checked(settings, training).criterion != model.criterion:
-        raise ValueError(f"The forest's criterion is {model.criterion!r}. {_AFRESH}")
-    same_table = fingerprint(training.table, training.target) == model.fingerprint
-    needs_bags = settings.out_of_bag or settings.quantiles or settings.shrinkage == "auto"
-    if needs_bags and not (
-        same_table and drawn_alike(draws, bags_for(training, settings), training)
+    if isinstance(settings.class_weight, str) and (
+        fingerprint(training.table, training.target) != model.fingerprint
     ):
-        raise ValueError(
-            "oob_score, quantiles and shrinkage='auto' need to know which of these rows each "
-            "tree drew, but the earlier trees were grown on other rows, weights, groups or "
-            f"max_samples, or came from a model file. {_AFRESH}"
-        )
-    if isinstance(settings.class_weight, str) and not same_table:
         warn(
             f"class_weight={settings.class_weight!r} balances each warm start's rows apart. For "
             "the same weights throughout, give a dict."
