@@ -9,6 +9,8 @@ from setuptools import Extension, setup
 CORE = Path("src/spinney/core")
 # Fused multiply-adds would round differently on the vector and the portable path.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-Wno-psabi"]
+# For `make sanitize`.
+EXTRA_FLAGS = os.environ.get("SPINNEY_FLAGS", "").split()
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -26,7 +28,8 @@ def extension(source: Path) -> Extension:
         sources=[str(path) for path in [source, *sorted(folder.glob("*.c"))]],
         depends=[str(path) for path in [*CORE.glob("*.h"), *folder.glob("*.h")]],
         include_dirs=[str(CORE)],
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS + EXTRA_FLAGS,
+        extra_link_args=EXTRA_FLAGS,
     )
 
 

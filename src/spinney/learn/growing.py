@@ -76,7 +76,9 @@ class Grower:
         growth = Growth(self._engine, seed, weighting, 1 if direct else threads, cancel)
         if direct:
             growth.grow(0, growth.plant(), 0)
-        arrays = growth.harvest(0 if direct else grow_on_threads(growth, threads, cancel), neighbours)
+        arrays = growth.harvest(
+            0 if direct else grow_on_threads(growth, threads, cancel), neighbours
+        )
         records = Records(
             rows=arrays["rows"],
             weight=arrays["weight"],
@@ -123,7 +125,12 @@ def _columns_of(table: Table, categories: Ints, settings: Settings) -> dict[str,
     values = table.values
     if not table.sparse and not cuts_at_random(settings):
         ranks = rank(values, categories, thread_count(settings.n_jobs))
-        return {"cells": values, "ranks": ranks.table, "distinct": ranks.distinct, "gaps": ranks.gaps}
+        return {
+            "cells": values,
+            "ranks": ranks.table,
+            "distinct": ranks.distinct,
+            "gaps": ranks.gaps,
+        }
     shares = missing_shares(values)
     gaps = np.zeros(len(categories), dtype=np.bool_) if shares is None else shares > 0
     if not table.sparse:

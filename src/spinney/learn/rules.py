@@ -63,7 +63,9 @@ def constraints_of(given: Any, schema: Schema, outputs: Outputs) -> Array | None
     if len(outputs) > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     if outputs.width > 2:
-        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiclass classification."
+        )
     if isinstance(given, Mapping):
         for name in given.keys() - set(schema.names):
             hint = nearest(str(name), schema.names)

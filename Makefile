@@ -1,0 +1,61 @@
+# Needs Python 3.11 or later, make and a C compiler. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
+PEERS := scikit-learn-intelex snapml ydf
+
+.PHONY: demo test lint bench bench-quick sanitize clean
+
+demo: .venv/built
+	$(BIN)/spinney fit examples/penguins.csv --target body_mass_g --out penguins.spinney
+	$(BIN)/spinney predict penguins.spinney examples/penguins.csv --keep species --keep body_mass_g | head -n 4
+
+test: .venv/built .venv/has-test
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/built .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(KERNELS))
+	$(BIN)/clang-format --dry-run --Werror $(filter %.c %.h,$(KERNELS))
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+bench: .venv/built .venv/has-bench
+	@for peer in $(PEERS); do $(PIP) $$peer || echo "Skipping $$peer, which won't install."; done
+	$(BIN)/python -m benchmarks.speed --chart docs/images/speed.svg
+	$(BIN)/python -m benchmarks.variations
+
+bench-quick: .venv/built .venv/has-bench
+	$(BIN)/python -m benchmarks.speed --quick
+
+# Builds a second copy of the package, so the usual one stays fast. Python itself isn't built with
+# the sanitizers, hence the preloading. Needs GCC on Linux.
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize: .venv/built .venv/has-test
+	$(PIP) --upgrade setuptools cython
+	SPINNEY_FLAGS="-O1 -g1 -fno-wrapv $(SANITIZE)" $(BIN)/python setup.py --quiet build \
+		--build-lib build/sanitized --build-temp build/sanitized-objects
+	PYTHONPATH=$(CURDIR)/build/sanitized PYTHONMALLOC=malloc \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest -n auto --dist worksteal --capture=sys $(TESTS)
+
+clean:
+	rm -rf .venv build src/*.egg-info
+	find src -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	@echo "Building Spinney; the first time takes a few minutes."
+	$(PIP) --editable .
+	@touch $@
+
+# Installs an extra's packages without compiling the kernels again.
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c "import tomllib; extras = tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']; print(*extras['$*'], sep='\n')" > $@.txt
+	$(PIP) --requirement $@.txt
+	@touch $@

@@ -1,0 +1,68 @@
+"""One seed gives one tree, whichever instructions, threads or storage grow it."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from tests.core.obvious import random_case, same_trees
+
+FAST_CRITERIA = ["squared_error", "gini", "entropy"]
+LEARNERS = [
+    {},
+    {"learner": "forest"},
+    {"learner": "forest", "max_features": "sqrt"},
+    {"learner": "extra-trees"},
+]
+
+
+@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("criterion", FAST_CRITERIA)
+def test_every_vector_width_agrees_with_trying_every_cut(criterion, seed, monkeypatch):
+    rows = 12_000 if seed % 5 == 0 else 1500
+    categories = 20 * (seed % 3 == 0)
+    case = random_case(seed, criterion, rows, categories=categories, **LEARNERS[seed % 4])
+    trees = []
+    for vectors in ("no_shortlist", "portable", "avx2", "avx512"):
+        monkeypatch.setenv("SPINNEY_VECTORS", vectors)
+        trees.append(case.grow()[0])
+    assert len(trees[0]) > 1
+    assert [same_trees(trees[0], other) for other in trees[1:]] == [True] * 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("criterion", ["squared_error", "gini", "absolute_error"])
+def test_threads_that_share_a_tree_grow_the_same_one(criterion, seed):
+    case = random_case(seed, criterion, 6000, categories=6 * (seed % 2), **LEARNERS[seed // 2])
+    assert same_trees(case.grow(max_depth=9)[0], case.grow(threads=3, max_depth=9)[0])
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("criterion", [*FAST_CRITERIA, "poisson", "absolute_error"])
+def test_a_sparse_table_gives_the_dense_ones_tree(criterion, seed):
+    case = random_case(seed, criterion, 300, **LEARNERS[seed % 4])
+    case.X[np.random.default_rng(seed).random(case.X.shape) < 0.7] = 0
+    stored = sparse.csr_array(case.X)
+    stored.data[::17] = 0
+    assert same_trees(case.grow(stored.toarray())[0], case.grow(stored)[0])
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_layout_and_precision_do_not_matter(learner):
+    case = random_case(5, "squared_error", 700, **learner)
+    X = np.random.default_rng(0).normal(size=(700, 600)).astype(np.float32)
+    first = case.grow(X, max_depth=4)[0]
+    for other in (np.asfortranarray(X), X.astype(float), np.repeat(X[:, ::-1], 2, 1)[:, ::-2]):
+        assert same_trees(first, case.grow(other, max_depth=4)[0])
+
+
+@pytest.mark.parametrize("power", [-1000, -300, 300, 1000])
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
+def test_the_scale_of_targets_and_weights_does_not_matter(criterion, power):
+    case = random_case(2, criterion, 400)
+    case.weights = np.random.default_rng(0).uniform(0.5, 1, 400)
+    plain = case.grow()[0]
+    case.y, case.weights = case.y * 2.0**power, case.weights * 2.0 ** (-power * 9 // 10)
+    scaled = case.grow()[0]
+    assert np.array_equal(plain.number, scaled.number)
+    assert np.allclose(plain.value, scaled.value / 2.0**power, rtol=1e-9)
+    assert np.allclose(plain.gain / plain.gain.sum(), scaled.gain / scaled.gain.sum())
