@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from spinney.core.arrays import Array
 from spinney.core.rounding import rounded
 from spinney.explain.conditions import Condition, Interval, Members
+from spinney.explain.wording import cell
 from spinney.model.nodes import Nodes
 from spinney.model.tree import Missing, Test
 from spinney.tables.schema import Column
@@ -37,12 +39,16 @@ def branch_conditions(nodes: Nodes, node: int, column: Column) -> list[Condition
 
 def _printed_threshold(nodes: Nodes, node: int, column: Column) -> float:
     threshold, digits = float(nodes.number[node]), nodes.tree.digits
-    return (
-        threshold if digits is None else rounded(threshold, digits[node], column.kind != "number")
-    )
+    if digits is None:
+        return threshold
+    short = rounded(threshold, digits[node], column.kind != "number")
+    # C4.5 cuts at a value of the table, which is kept if rounding makes it no shorter: 75, not 70.
+    if nodes.tree.blends and len(cell(threshold, column.kind)) <= len(cell(short, column.kind)):
+        return threshold
+    return short
 
 
-def _child_of_each_category(nodes: Nodes, node: int, count: int) -> np.ndarray:
+def _child_of_each_category(nodes: Nodes, node: int, count: int) -> Array:
     """-1 for a category that goes the way of a missing value."""
     if nodes.test[node] == Test.SUBSET:
         taker = np.full(count, -1)

@@ -1,5 +1,6 @@
 """One tree of a model in reading order, with all that the text and the pictures say of it."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +26,7 @@ LEARNERS = {
 }
 _MOST_TARGETS_NAMED = 4
 _MISSING_NOTES = {
-    Missing.SHARED: "A missing value goes down every branch, by its share of the training rows.",
+    Missing.SHARED: "A missing value goes down every branch, in proportion to the branch's rows.",
     Missing.STOP: "A missing value that no branch takes gets the outcome of the node it stops at.",
 }
 
@@ -131,11 +132,21 @@ class Outline:
     def _weighted(self) -> bool:
         return not np.allclose(self.nodes.weight, self.nodes.rows, rtol=1e-9, atol=0)
 
+    @cached_property
+    def _counts_parts(self) -> bool:
+        """Whether weights count rows, of which C4.5 shared some among its branches."""
+        whole = math.isclose(self.nodes.weight[0], self.nodes.rows[0])
+        return whole and self.nodes.tree.blends
+
     def rows(self, node: int) -> str:
-        if self.nodes.weight[node] == 0:
+        weight = float(self.nodes.weight[node])
+        if weight == 0:
             return "no rows"
+        if self._counts_parts:
+            count = amount(round(weight, 1), 12) if weight >= 0.1 else amount(weight, 1)
+            return "1 row" if count == "1" else f"{count} rows"
         rows = counted(int(self.nodes.rows[node]), "row")
-        return f"{rows}, weight {amount(self.nodes.weight[node])}" if self._weighted else rows
+        return f"{rows}, weight {amount(weight)}" if self._weighted else rows
 
     @cached_property
     def digits(self) -> list[int]:

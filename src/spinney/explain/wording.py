@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from spinney.core.arrays import Floats
 from spinney.tables.safe_text import printable
 from spinney.tables.schema import Kind
 
@@ -37,12 +38,14 @@ def percent(share: float) -> str:
 
 def amount(value: float, digits: int = 4) -> str:
     """To `digits` significant digits, but with all the digits before the point."""
+    # Four digits go without a comma, since they may be a year.
+    comma = "," if abs(value) >= 10_000 else ""
     if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:z,.{digits}g}"
+        return f"{value:{comma}.0f}"
+    return f"{value:z{comma}.{digits}g}"
 
 
-def digits_to_tell_apart(values: np.ndarray) -> int:
+def digits_to_tell_apart(values: Floats) -> int:
     """Significant digits that show the spread of the values, however far from zero they lie."""
     half_spread, size = values.max() / 2 - values.min() / 2, np.abs(values).max()
     if not half_spread > 0:

@@ -55,7 +55,7 @@ def regression_figures(held: HeldOut, names: tuple[str, ...]) -> list[Figure]:
                 "Residuals",
                 _residual_chart(predicted, actual, held.scored.row_weights, shown, name),
                 "The orange line is the mean residual of all rows with like predictions. "
-                "Where it leaves zero, the model is biased.",
+                "Where it strays far from zero, the model is biased.",
             ),
         ]
     return figures

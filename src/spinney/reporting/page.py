@@ -143,13 +143,20 @@ def _drivers(evidence: Evidence) -> dict[str, Any]:
 def _tree(evidence: Evidence) -> dict[str, Any]:
     model = evidence.model
     if not model.is_forest:
-        return {"tree": tree_svg(_top_of(model), widest=_TREE_WIDTH), "agreement": None}
+        return {"tree": _drawings(_top_of(model)), "agreement": None}
     small = stand_in(evidence)
     if small is None:
         return {"tree": None}
     heading = "A stand-in for the forest, not the model itself"
-    picture = tree_svg(Outline(small.model), heading, _TREE_WIDTH)
-    return {"tree": picture, "agreement": small.agreement}
+    return {"tree": _drawings(Outline(small.model), heading), "agreement": small.agreement}
+
+
+def _drawings(outline: Outline, heading: str | None = None) -> dict[str, str]:
+    """The style sheet shows one or the other."""
+    return {
+        "wide": tree_svg(outline, heading, _TREE_WIDTH),
+        "narrow": tree_svg(outline, heading, 0),
+    }
 
 
 def _top_of(model: Model) -> Outline:

@@ -6,9 +6,10 @@ from spinney.scoring.scorecard import Scorecard
 
 
 def verdict(card: Scorecard) -> tuple[str, str]:
-    error, baseline = "squared error", "always predicting the training mean"
+    error, baseline = "the model's squared error", "always predicting the training mean"
     if card.classes is not None:
-        error, baseline = "Brier loss", "always giving the training shares of the classes"
+        error = "the squared error of the model's probabilities"
+        baseline = "always giving each class its share of the training rows"
     if not math.isfinite(card.skill):
         return (
             f"The model's skill is undefined, so it can't be compared with {baseline}.",
@@ -16,7 +17,7 @@ def verdict(card: Scorecard) -> tuple[str, str]:
         )
     change = f"{_change(card.skill)} than" if card.skill else "the same as"
     return (
-        f"On rows it had not seen, the model's {error} is {change} that of {baseline}.",
+        f"On unseen rows, {error} is {change} that of {baseline}.",
         _certainty(*card.interval),
     )
 

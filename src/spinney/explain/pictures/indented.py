@@ -97,7 +97,8 @@ def draw_indented(outline: Outline, colours: Colours) -> Drawing:
             branches.append(f"M{row.x - step} {above}V{y}H{row.x}")
         parts = [tooltip(outline, row.visit), _dot(row, outline, colours, y), _test_text(row, y)]
         parts += _figures(row, outline, columns, y)
-        parts.append(colours.bar(node, columns.bar, y - 4, _BAR_WIDTH, 8))
+        thickness = 8 if outline.ends[node] else 3
+        parts.append(colours.bar(node, columns.bar, y - thickness / 2, _BAR_WIDTH, thickness))
         nodes.append(element("g", "".join(parts), class_="node"))
         top += row.height
     return Drawing([*bands, stroke("".join(branches)), *nodes], columns.size, top)

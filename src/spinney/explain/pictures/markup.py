@@ -47,11 +47,12 @@ class Style:
         return sum(map(_ems, words)) * self.size * (_BOLD_FACTOR if self.bold else 1)
 
     def clip(self, words: str, width: float) -> str:
-        """On one line, with an ellipsis if it must be cut."""
-        fitting = self._fitting(words, width)
-        if fitting == len(words):
+        """On one line. It is cut in the middle, since long names often differ only at the end."""
+        if self._fitting(words, width) == len(words):
             return words
-        return words[: self._fitting(words, width - self.width("…"))].rstrip() + "…"
+        half = (width - self.width("…")) / 2
+        start, end = self._fitting(words, half), len(words) - self._fitting(words[::-1], half)
+        return f"{words[:start].rstrip()}…{words[end:].lstrip()}"
 
     def wrap(self, words: str, width: float, most_lines: int) -> list[str]:
         lines: list[str] = []

@@ -59,6 +59,9 @@ def _card(outline: Outline, visit: Visit) -> _Card:
     node, outcomes = visit.node, outline.outcomes(visit.node)
     titles, details = outcome_lines(outline, node), [outline.rows(node), outline.hidden(node)]
     if not outline.ends[node]:
+        if len(outcomes) == 1 and outcomes[0].share is None:
+            # Under a column's name, a bare number would be taken for the threshold.
+            titles = [f"predicts {titles[0]}"]
         titles, details = [quoted(outline.column(node).name)], [*titles, *details]
     elif len(outcomes) == 1 and outcomes[0].share is not None and outline.nodes.weight[node]:
         titles, details = [outcomes[0].text], [percent(outcomes[0].share), *details]
@@ -103,6 +106,8 @@ def draw_top_down(outline: Outline, colours: Colours, widest: float) -> Drawing 
     if width > widest:
         return None
     parts: list[str] = []
+    # One path, since separate ones would darken where siblings' branches overlap.
+    branches: list[str] = []
     bottoms: dict[int, float] = {}
     y = 0.0
     for depth in range(outline.depth + 1):
@@ -112,18 +117,14 @@ def draw_top_down(outline: Outline, colours: Colours, widest: float) -> Drawing 
         for card in level:
             if depth:
                 parent = int(outline.nodes.parent[card.visit.node])
-                parts += _branch(card, f"M{cards[parent].x:.1f} {bottoms[parent]}", rail, top)
+                branches.append(f"M{cards[parent].x:.1f} {bottoms[parent]}V{rail}H{card.x:.1f}")
+                first = (rail + top - _height(card.label)) / 2
+                branches.append(f"V{first - 1}m0 {_height(card.label) + 2}V{top}")
+                parts += _centred(card.label, card.x, first)
             parts.append(_box(card, outline, colours, top))
             bottoms[card.visit.node] = top + card.height
         y = top + max(card.height for card in level)
-    return Drawing(parts, width, y)
-
-
-def _branch(card: _Card, start: str, rail: float, top: float) -> list[str]:
-    first = (rail + top - _height(card.label)) / 2
-    resume = first + _height(card.label) + 1
-    path = f"{start}V{rail}H{card.x:.1f}V{first - 1}M{card.x:.1f} {resume}V{top}"
-    return [stroke(path, width=1.2), *_centred(card.label, card.x, first)]
+    return Drawing([stroke("".join(branches), width=1.2), *parts], width, y)
 
 
 def _centred(lines: Lines, x: float, y: float) -> list[str]:
