@@ -79,7 +79,7 @@ def unpack_bits(const uint8_t[:, ::1] packed, whole[::1] values):
 
 
 def split_floats(const double[::1] values):
-    """Each value's kind (0 zero, 1 exact as a float32, 2 other), and the values of kinds 1 and 2."""
+    """Each value's kind (0 zero, 1 exact as float32, 2 other), and the values of kinds 1 and 2."""
     cdef Py_ssize_t index, count = values.shape[0], narrow = 0, wide = 0
     arrays = np.empty(count, np.uint8), np.empty(count, np.float32), np.empty(count)
     cdef uint8_t[::1] kinds = arrays[0]

@@ -14,6 +14,9 @@ from spinney.learn.trials import Grown, Trial
 from spinney.model.quantiles import mixture_of
 from spinney.model.spread import Calibration, LeafTargets
 
+# Levels past both ends give the least and the greatest target.
+_WHOLE_RANGE = np.array([-1.0, 2.0])
+
 
 def _drawn_weights(bags: Bags, tree: int) -> Floats:
     """As the grower weighed the rows. Where they were drawn by weight, the draws stand for it."""
@@ -61,7 +64,12 @@ def depths_in(trial: Trial, leaves: LeafTargets, threads: int) -> Depths:
     for tree in range(len(model.trees)):
         ends[~trial.unseen_by(tree), tree] = -1
     actual = np.ascontiguousarray(held.target.values[:, 0])
-    depths = mixture_of(model, leaves).depths(ends, actual)
+    mixture = mixture_of(model, leaves)
+    depths = mixture.depths(ends, actual)
+    outside = depths == 0
+    low, high = mixture.quantiles(ends[outside], _WHOLE_RANGE).T
+    with np.errstate(over="ignore"):
+        depths[outside] = np.nan_to_num(np.minimum(actual[outside] - low, high - actual[outside]))
     scored = ~np.isnan(depths)
     units = scored.sum() if held.groups is None else len(np.unique(held.groups[scored]))
     return Depths(depths[scored], trial.weights[scored], int(units))

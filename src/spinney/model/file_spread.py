@@ -57,7 +57,7 @@ def _read_leaves(reader: ArrayReader, count: int, trees: Sequence[Tree]) -> Leaf
 
 
 def _read_calibration(reader: ArrayReader, count: int, units: int) -> Calibration:
-    depths = reader.floats("calibration.depth", count, 0, 1)
+    depths = reader.floats("calibration.depth", count, most=1)
     weights = reader.floats("calibration.weight", count, 0, 2**31)
     require((depths[:-1] > depths[1:]).all(), "the calibration is out of order")
     require(count == 0 or weights.any(), "the calibration has no weight")

@@ -17,7 +17,6 @@ from spinney.tables.table import Table
 _ROUNDING = 1e-11
 # Rows x trees x levels in one call of the kernel: little memory, and Ctrl-C gets in between.
 _SEARCHES_AT_ONCE = 2**21
-_TOLERATED_SHORTFALL = 0.01
 
 
 def predict_quantiles(model: Model, table: Table, q: Any, threads: int = 1) -> Floats:
@@ -26,11 +25,19 @@ def predict_quantiles(model: Model, table: Table, q: Any, threads: int = 1) -> F
 
 
 def predict_interval(model: Model, table: Table, coverage: float = 0.9, threads: int = 1) -> Floats:
-    """Rows x 2: the narrowest pair of quantiles that held this share of held-out targets."""
+    """Rows x 2: the narrowest pair of quantiles that held this share of held-out targets.
+
+    Deep trees on few columns give a row so few neighbours that no pair does. The widest is then
+    pushed outwards by as much as the held-out rows needed.
+    """
     if not (isinstance(coverage, Real) and 0 < coverage < 1):
         raise ValueError(f"coverage must lie between 0 and 1, such as 0.9. Got {coverage!r}.")
-    tail = _tail_for(_spread_of(model).calibration, float(coverage))
-    return _at_levels(model, table, np.array([tail - _ROUNDING, 1 - tail + _ROUNDING]), threads)
+    spread = _spread_of(model)
+    tail, margin = _tail_and_margin(spread.calibration, float(coverage))
+    bounds = _at_levels(model, table, np.array([tail - _ROUNDING, 1 - tail + _ROUNDING]), threads)
+    with np.errstate(over="ignore"):
+        bounds += [-margin, margin]
+    return np.clip(bounds, spread.leaves.targets[0], spread.leaves.targets[-1], out=bounds)
 
 
 def mixture_of(model: Model, leaves: LeafTargets) -> Mixture:
@@ -59,27 +66,29 @@ def _levels(q: Any) -> Floats:
     return levels
 
 
-def _tail_for(calibration: Calibration, coverage: float) -> float:
-    """The share to cut from each end of a row's distribution."""
+def _tail_and_margin(calibration: Calibration, coverage: float) -> tuple[float, float]:
+    """The share to cut from each end of a row's distribution, and the distance to add to each."""
     if not calibration.units:
         raise ValueError(
             "The forest had no rows to hold out, so its intervals can't be calibrated. Fit it on "
             "more rows or groups, or use predict_quantiles."
         )
     # A new row is one more among the held-out ones, and might be the least covered of all.
-    scale = calibration.units / (calibration.units + 1) / calibration.weights.sum()
-    covered = np.cumsum(calibration.weights) * scale
-    widest = float(covered[calibration.depths > 0].max(initial=0))
-    if widest >= coverage:
-        return min(float(calibration.depths[np.searchsorted(covered, coverage)]), 0.5)
-    if widest < coverage - _TOLERATED_SHORTFALL:
+    most = calibration.units / (calibration.units + 1)
+    running, depths = np.cumsum(calibration.weights), calibration.depths
+    if coverage > most:
         warnings.warn(
-            f"Held-out rows vouch for a coverage of only {widest:.1%}, not {coverage:.1%}, even "
-            "for the widest intervals, which these are. Grow more trees, raise min_samples_leaf, "
-            "or fit on more rows.",
+            f"Only {calibration.units:,} rows or groups were held out, which can vouch for a "
+            f"coverage of {most:.3%} but not {coverage:.3%}. Each interval is the whole range of "
+            "the training targets. Ask for less, or fit on more rows.",
             stacklevel=4,
         )
-    return 0.0
+        return 0.0, np.inf
+    depth = depths[np.searchsorted(running / running[-1], coverage / most)]
+    if depth > 0:
+        return min(depth, 0.5), 0.0
+    # The whole forest reaches further than a row's few held-out trees, so its very ends are cut.
+    return (min(depths[depths > 0][-1], 0.5) if depths[0] > 0 else 0.0), -depth
 
 
 def _at_levels(model: Model, table: Table, levels: Floats, threads: int) -> Floats:

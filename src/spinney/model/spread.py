@@ -26,8 +26,9 @@ class LeafTargets:
 class Calibration:
     """How far into its predicted distribution each held-out row's target lay.
 
-    A row's depth is the largest `a` for which the quantiles `a` and `1 - a` enclose its target,
-    and 0 if none do. Depths are distinct and falling, each with the weight of its rows.
+    A row's depth is the largest `a` for which the quantiles `a` and `1 - a` enclose its target.
+    If none do, it is minus the target's distance from the widest pair. Depths are distinct and
+    falling, each with the weight of its rows.
     """
 
     depths: Floats

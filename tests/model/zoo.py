@@ -1,0 +1,62 @@
+"""Small fitted models that between them use every part of the model file."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from spinney.learn.fitting import fit
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
+from spinney.tables.encoding import encode
+from spinney.tables.target import encode_target
+
+FOREST = {"n_estimators": 3, "min_samples_leaf": 3}
+# For each model: its target, whether rows are weighted, and its settings.
+KINDS = {
+    "cart-regression": ("number", False, Settings("cart", max_depth=4)),
+    "cart-classes": ("label", True, Settings("cart", max_depth=4, criterion="entropy")),
+    "cart-medians": ("numbers", True, Settings("cart", max_depth=3, criterion="absolute_error")),
+    "id3": ("label", False, Settings("id3")),
+    "c45": ("label", False, Settings("c45")),
+    "forest-shrunk": ("label", False, Settings(shrinkage=3, max_features="sqrt", **FOREST)),
+    "forest-quantiles": ("number", False, Settings(quantiles=True, shrinkage=1, **FOREST)),
+    "extra-trees": ("labels", True, Settings("extra-trees", bootstrap=False, **FOREST)),
+}
+
+
+def frame(rows, seed):
+    random = np.random.default_rng(seed)
+
+    def with_gaps(values):
+        return [None if random.random() < 0.1 else value for value in values.tolist()]
+
+    return pl.DataFrame(
+        {
+            "size": with_gaps(random.normal(size=rows)),
+            "count": random.integers(0, 6, rows),
+            "colour": with_gaps(random.choice(["red", "green", "blue", "grün", "灰"], rows)),
+            "flag": random.random(rows) < 0.5,
+        }
+    )
+
+
+def training_for(target, weighted=False, rows=150):
+    data, random = frame(rows, 0), np.random.default_rng(1)
+    number = data["size"].fill_null(1).to_numpy() + 0.3 * random.normal(size=rows)
+    number += 2 * data["colour"].is_in(["red", "grün"]).fill_null(False).to_numpy()
+    label = np.array(["low", "mid", "high"])[np.digitize(number, [0.3, 1.6])]
+    y = {
+        "number": number,
+        "numbers": np.column_stack([number, data["count"] + number]),
+        "label": label,
+        "labels": pl.DataFrame({"level": label, "many": data["count"] > 2}),
+    }[target]
+    weights = random.uniform(0.5, 2, rows) if weighted else None
+    return Training(encode(data), encode_target(y, rows, classify="label" in target), weights)
+
+
+@cache
+def model_of_kind(kind):
+    target, weighted, settings = KINDS[kind]
+    return fit(training_for(target, weighted), settings).model
