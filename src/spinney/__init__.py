@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         DecisionTreeRegressor,
         ID3Classifier,
     )
+    from spinney.explain.splits import split_table
     from spinney.scoring.metrics import mse, pearson, r2_oos, r2_score, spearman, sums_of_squares
     from spinney.scoring.scorecard import Scorecard
     from spinney.tables.reading import read_table
@@ -50,6 +51,7 @@ _HOMES: dict[str, str] = {
     "spearman": "scoring.metrics",
     "sums_of_squares": "scoring.metrics",
     "read_table": "tables.reading",
+    "split_table": "explain.splits",
 }
 
 __all__: list[str] = [
@@ -72,6 +74,7 @@ __all__: list[str] = [
     "read_table",
     "report",
     "spearman",
+    "split_table",
     "sums_of_squares",
 ]
 

@@ -6,7 +6,7 @@ from spinney.core.arrays import Array, Bools, Floats
 from spinney.core.multiway.descent import Draft
 from spinney.core.multiway.error_pruning import ErrorPruning
 from spinney.core.multiway.growth import C45Growth, ID3Growth
-from spinney.core.multiway.ranking import Ranked, rank_columns
+from spinney.core.multiway.ranking import Ranked, rank_with_values
 from spinney.core.multiway.recording import Recording
 from spinney.core.multiway.sample import Sample
 from spinney.core.threads import cancel_flag, map_in_order
@@ -34,7 +34,7 @@ def grow_multiway(table: Table, target: Target, weights: Floats | None, settings
         )
     rows = slice(None) if weights is None else np.flatnonzero(weights)
     weights = np.ones(len(table)) if weights is None else _as_cases(weights[rows])
-    ranked = rank_columns(_dense(table, settings), rows, table.schema.category_counts)
+    ranked = rank_with_values(_dense(table, settings), rows, table.schema.category_counts)
     labels = np.ascontiguousarray(target.values[rows, 0], dtype=np.int32)
     c45 = settings.learner == "c45"
     cancel = cancel_flag()

@@ -1,6 +1,5 @@
 """Choosing `ccp_alpha` by cross-validation, with Breiman's one-standard-error rule."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -19,6 +18,7 @@ from spinney.model.tree import Tree
 from spinney.model.walking import end_nodes
 from spinney.scoring.designs import Design, Fold, k_fold
 from spinney.scoring.truth import Truth
+from spinney.tables.warning import warn
 
 _FOLDS = 10
 # With this many rows, a fifth fewer hardly moves the best alpha, so half the folds will do.
@@ -58,18 +58,14 @@ def prune_by_cross_validation(
 
 def _design(training: Training, seed: int) -> Design:
     target, groups = training.target, training.groups
-    several = len(target.outputs) > 1
-    truth = (
-        Truth(target.values, None, training.weights)
-        if several
-        else Truth.of(target, training.weights)
-    )
+    truth = Truth(target.values, None, training.weights)
+    if len(target.outputs) == 1:
+        # With its classes, which the folds then share evenly.
+        truth = Truth.of(target, training.weights)
     rows = truth.weighted(np.arange(len(truth)))
     units = len(rows) if groups is None else len(np.unique(groups[rows]))
     if units == 1:
-        warnings.warn(
-            "All rows are in one group, so the pruning is chosen on folds of rows.", stacklevel=2
-        )
+        warn("All rows are in one group, so the pruning is chosen on folds of rows.")
         return _design(replace(training, groups=None), seed)
     count = min(units, _FOLDS if len(rows) < _MANY_ROWS else _FOLDS // 2)
     return k_fold(truth, count, None if groups is None else groups.astype(np.intp), seed)

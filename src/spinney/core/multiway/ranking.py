@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinney.core.arrays import Array, Bools, Floats, Ints
+from spinney.core.ranking import rank_columns
 
-# Up to here, looking each cell up is faster than sorting the cells' positions.
-_FEW_VALUES = 1024
+_CELLS_AT_ONCE = 2**18
 
 
 class Ranked(NamedTuple):
@@ -25,27 +25,23 @@ class Ranked(NamedTuple):
         return self.values[self.value_starts[column] : self.value_starts[column + 1]]
 
 
-def rank_columns(cells: Array, rows: Array | slice, category_counts: Sequence[int]) -> Ranked:
+def rank_with_values(cells: Array, rows: Array | slice, category_counts: Sequence[int]) -> Ranked:
+    """Ranks only `rows`, a few columns at a time, so that the table is never copied whole."""
+    categories = np.array(category_counts, dtype=np.int32)
     ranks = np.empty((cells.shape[1], len(cells[rows, 0])), dtype=np.int32)
-    levels = np.array(category_counts, dtype=np.int32)
-    unordered = levels > 0
-    values: list[Array] = []
-    for index, count in enumerate(category_counts):
-        column = np.ascontiguousarray(cells[rows, index])
-        if count:
-            ranks[index] = np.nan_to_num(column, nan=count)
-            values.append(np.empty(0))
-        else:
-            distinct, ranks[index] = _distinct_and_ranks(column)
-            values.append(distinct[~np.isnan(distinct)])
-            levels[index] = len(values[-1])
+    levels = np.empty_like(categories)
+    values: list[Floats] = []
+    step = max(1, _CELLS_AT_ONCE // ranks.shape[1])
+    for first in range(0, len(ranks), step):
+        some = slice(first, first + step)
+        block = cells[rows, some]
+        rank_columns(block, categories[some], ranks[some].view("u4"), levels[some].view("u4"))
+        for index, column in enumerate(block.T, start=first):
+            # That kernel puts missing cells first, and the search wants them last.
+            ranks[index] -= 1
+            by_rank = np.empty(levels[index] + 1)
+            by_rank[ranks[index]] = column
+            ranks[index][ranks[index] < 0] = levels[index]
+            values.append(by_rank[: 0 if categories[index] else -1])
     starts = np.cumsum([0, *map(len, values)], dtype=np.int64)
-    return Ranked(ranks, levels, unordered, np.concatenate(values, dtype=np.float64), starts)
-
-
-def _distinct_and_ranks(column: Array) -> tuple[Array, Array]:
-    """NaN sorts last, and so gets the rank after all the values'."""
-    distinct = np.unique(column)
-    if len(distinct) <= _FEW_VALUES:
-        return distinct, np.searchsorted(distinct, column)
-    return np.unique(column, return_inverse=True)
+    return Ranked(ranks, levels, categories > 0, np.concatenate(values), starts)

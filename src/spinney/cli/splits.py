@@ -1,0 +1,79 @@
+"""spinney splits"""
+
+import math
+from typing import Annotated
+
+import polars as pl
+from cyclopts import Parameter
+
+from spinney.cli import output
+from spinney.cli.dataset import Roles, prepare
+from spinney.cli.flags import WORKED_OUT, Json, ReadFlags, TablePath, TargetName, Texts
+from spinney.cli.inputs import read_training_table
+from spinney.cli.summary import Summary
+from spinney.cli.task import Task
+from spinney.explain.splits import splits_of
+from spinney.explain.wording import amount
+
+_HEADINGS = {
+    "conditional_entropy": "Cond. entropy",
+    "gain": "Gain",
+    "split_information": "Split info",
+    "gain_ratio": "Gain ratio",
+    "gini_gain": "Gini gain",
+    "variance_reduction": "Variance reduction",
+}
+
+
+def splits(
+    table: TablePath,
+    /,
+    *,
+    target: TargetName,
+    task: Task | None = None,
+    drop: Annotated[Texts, Parameter(metavar="COLUMN")] = (),
+    use: Annotated[Texts, Parameter(metavar="COLUMN")] = (),
+    json: Json = False,
+    reading: ReadFlags = WORKED_OUT,
+) -> None:
+    """Show each column's best split, under every criterion.
+
+    Parameters
+    ----------
+    task
+        Text, true-or-false and two-valued targets are classes, unless this says otherwise.
+    drop
+        Leave this column out. May be repeated.
+    use
+        Keep this column although it looks like a row id or is constant. May be repeated.
+    """
+    dataset = prepare(read_training_table(table, reading), Roles(target, task, drop, use))
+    summary = Summary.of(table, dataset)
+    summary.show(json=json, each_column=False)
+    found = splits_of(dataset.training.table, dataset.training.target)
+    if json:
+        output.print_json(summary.to_dict() | {"splits": found.to_dicts()})
+    else:
+        _show(found)
+
+
+def _show(found: pl.DataFrame) -> None:
+    classify = "gain" in found.columns
+    first = found.row(0, named=True)
+    if classify:
+        before = f"entropy {first['entropy']:.3f} bits, Gini {first['gini']:.3f}"
+    else:
+        before = f"variance {amount(first['variance'])}"
+    names = [name for name in _HEADINGS if name in found.columns]
+    rows = [["Column", *(_HEADINGS[name] for name in names), "Split"]]
+    ranked = found.sort("gain" if classify else names[0], descending=True, maintain_order=True)
+    for row in ranked.iter_rows(named=True):
+        figures = [_bits(row[name]) if classify else amount(row[name]) for name in names]
+        rows.append([output.shortened(row["column"]), *figures, output.shortened(row["split"], 60)])
+    output.say(f"Before any split: {before}", "", *output.aligned(rows, f"<{'>' * len(names)}<"))
+
+
+def _bits(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    return "<0.001" if 1e-12 < value < 0.0005 else f"{value:.3f}"

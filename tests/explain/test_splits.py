@@ -1,0 +1,108 @@
+import datetime as dt
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from scipy.stats import entropy
+
+from spinney import split_table
+
+
+def bits(labels):
+    return entropy(list(Counter(labels).values()), base=2)
+
+
+def gini(labels):
+    return 1 - sum((count / len(labels)) ** 2 for count in Counter(labels).values())
+
+
+def after(impurity, y, branches):
+    return sum(np.mean(branches == b) * impurity(y[branches == b]) for b in set(branches))
+
+
+def slow_branches(cells, y, impurity, category):
+    if category:
+        return np.nan_to_num(cells, nan=-1)
+    cuts = np.unique(cells[~np.isnan(cells)])[:-1]
+    options = [np.where(np.isnan(cells), -1, cells > cut) for cut in cuts]
+    return min(options, key=lambda branches: round(after(impurity, y, branches), 10))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_figure_against_its_definition(seed):
+    random = np.random.default_rng(seed)
+    X = np.column_stack([random.integers(size, size=70) for size in (5, 4, 1000)]).astype(float)
+    y = X[:, 0] % 2 + X[:, 2] / 400 + random.normal(size=70)
+    labels = y.astype(int)
+    X[random.random(X.shape) < 0.2 * (seed % 2)] = np.nan
+    frame = pl.DataFrame(X, nan_to_null=True).with_columns(pl.nth(0).cast(pl.String))
+    by_class, by_number = split_table(frame, labels.astype(str)), split_table(frame, y)
+    for index, cells in enumerate(X.T):
+        branches = slow_branches(cells, labels, bits, index == 0)
+        gain = bits(labels) - after(bits, labels, branches)
+        expected = [bits(labels), after(bits, labels, branches), gain, bits(branches)]
+        expected += [
+            gain / bits(branches),
+            gini(labels),
+            gini(labels) - after(gini, labels, branches),
+        ]
+        assert by_class.row(index)[2:] == pytest.approx(expected)
+        branches = slow_branches(cells, y, np.var, index == 0)
+        assert by_number.row(index)[2:] == pytest.approx(
+            [y.var(), y.var() - after(np.var, y, branches)]
+        )
+
+
+def test_splits_are_in_the_users_terms():
+    X = pl.DataFrame(
+        {
+            "number": [1.9, 1.9, 3.0, 3.0],
+            "gappy": [1, None, 4, 4],
+            "flag": [None, None, 1, 1],
+            "endless": [0.0, 0.0, np.inf, np.inf],
+            "day": [dt.date(2024, 1, day) for day in (1, 1, 3, 3)],
+            "size": pl.Series(["S", "M", "L", "L"], dtype=pl.Enum(["S", "M", "L"])),
+            "text": ["a", "b", "c", None],
+        }
+    )
+    assert split_table(X, [True, True, False, False])["split"].to_list() == [
+        "<= 2.45 | > 2.45",
+        "<= 2.5 | > 2.5 | missing",
+        "not missing | missing",
+        "<= 0 | > 0",
+        "<= 2024-01-02 | > 2024-01-02",
+        "<= M | > M",
+        "a | b | c | missing",
+    ]
+
+
+def test_a_constant_column_has_no_gain_ratio():
+    with pytest.warns(UserWarning, match="'x0', 'x1' has one value"):
+        found = split_table([[1, np.nan]] * 4, list("aabb"))
+    assert found.select("split", "gain", "split_information").rows() == [("none", 0, 0)] * 2
+    assert found["gain_ratio"].is_nan().all()
+
+
+def test_the_task_follows_the_target():
+    X, y = np.arange(6)[:, None], [0, 0, 1, 1, 2, 2]
+    with pytest.warns(UserWarning, match="task='classification'"):
+        assert "variance" in split_table(X, y)
+    assert "gain" in split_table(X, y, task="classification")
+    assert "gain" in split_table(X, pd.Series(y, dtype="category"))
+    assert "gain" in split_table(X, [0.5, 0.5, 0.5, 7, 7, 7])
+    assert "variance" in split_table(X, [0, 0, 0, 1, 1, 1], task="regression")
+    with pytest.raises(ValueError, match="'classes'"):
+        split_table(X, y, task="classes")
+    with pytest.raises(ValueError, match="one column, but has 2"):
+        split_table(X, np.ones((6, 2)))
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-150, 0), (1e150, 0), (1, 2.0**50)])
+def test_variance_at_any_scale(scale, offset):
+    y = np.array([0, 2, 10, 12]) * scale + offset
+    row = split_table(scipy.sparse.csr_array([[0], [1], [2], [3]]), y, task="regression").row(0)
+    assert row[1] == "<= 1.5 | > 1.5"
+    assert [value / scale**2 for value in row[2:]] == pytest.approx([26, 25])
