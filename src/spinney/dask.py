@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from spinney.cluster import require_dask
@@ -48,8 +49,8 @@ def _fit_collection(estimator: _Fitted, X: Any, y: Any, client: Any) -> _Fitted:
     if census.parts == 1:
         return fit(estimator, *gathered(client, partitions), client)
     result = fit_in_parts(client, Partitioned(partitions, coding, census), estimator._settings())
-    estimator._adopt(result.fitted, result.sample)
-    # They are for the rows of a sample, so they would not line up with y.
+    # Whatever is row by row is for the rows of a sample, and so would not line up with y.
+    estimator._adopt(replace(result.fitted, bags=None), result.sample)
     for name in ("oob_prediction_", "oob_decision_function_"):
         estimator.__dict__.pop(name, None)
     return estimator

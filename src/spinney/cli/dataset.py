@@ -6,7 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from spinney.cli.inputs import is_filled, is_text, require_column, require_filled, with_target
+from spinney.cli.inputs import (
+    is_filled,
+    is_text,
+    require_column,
+    require_filled,
+    unnamed,
+    with_target,
+)
 from spinney.cli.task import Task, target_of
 from spinney.core.arrays import Floats
 from spinney.learn.training import Training
@@ -122,6 +129,7 @@ def features(names: Sequence[str], target: str, left_out: dict[str, str]) -> lis
 
 def useless(column: pl.Series, whole: pl.Series) -> str | None:
     """`whole` is the column before any row was dropped, which would break a run of integers."""
+    column, whole = unnamed(column), unnamed(whole)
     filled = column.filter(is_filled(column))
     if filled.is_empty():
         return EMPTY

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from cyclopts import Parameter
 
 from spinney.cli import output
 from spinney.cli.fit_run import Outcome, Request, run
 from spinney.cli.flags import WORKED_OUT, Jobs, Json, ReadFlags, TablePath, TargetName, Text, Texts
 from spinney.cli.inputs import find_column, read_training_table
+from spinney.cli.leading import leading_columns
 from spinney.cli.learners import check_seed_and_jobs, chosen_settings, title_of
 from spinney.cli.learning_flags import (
     ALL_COLUMNS,
@@ -24,13 +24,11 @@ from spinney.cli.learning_flags import (
 from spinney.cli.paths import guard_outputs, require_file
 from spinney.cli.predictions import held_out_table
 from spinney.cluster import require_dask
-from spinney.core.threads import thread_count
 from spinney.learn.settings import Learner
 from spinney.model.file import save_model
-from spinney.model.model import Model
+from spinney.scoring import display
 from spinney.tables.writing import write_table
 
-_LEADING = 3
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", "")
 
 
@@ -88,7 +86,6 @@ def fit(
         jobs=jobs,
         json=json,
         needs_rows=predictions is not None or report is not None,
-        report=report is not None,
     )
     guard_outputs({"--out": out, "--predictions": predictions, "--report": report}, [table, test])
     if predictions is not None and Path(predictions).suffix.lower() not in _TABLE_SUFFIXES:
@@ -105,7 +102,7 @@ def fit(
         from spinney.cli.report import write_fit_report
 
         write_fit_report(request, outcome, report)
-    leading = _leading_columns(outcome.model, thread_count(jobs))
+    leading = leading_columns(outcome.evidence)
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}
         card = outcome.card.to_dict(predictions=False)
@@ -140,19 +137,13 @@ def _write_predictions(outcome: Outcome, path: str) -> None:
     write_table(held_out_table(outcome.model, outcome.card, outcome.scored, target), path)
 
 
-def _leading_columns(model: Model, threads: int) -> list[tuple[str, float]]:
-    shares = model.impurity_importances(threads)
-    order = np.argsort(-shares, kind="stable")[:_LEADING]
-    return [(model.schema.names[index], shares[index]) for index in order if shares[index] > 0]
-
-
 def _show(outcome: Outcome, leading: list[tuple[str, float]]) -> None:
     output.say(f"Model: {title_of(outcome.model)}", "")
     output.say_block(str(outcome.card))
     if not leading:
         return
-    rows = [[output.shortened(name), f"{share:.0%}"] for name, share in leading]
-    output.say("", "Leading columns, by their share of the splits' gain:")
+    rows = [[output.shortened(name), display.score(lost)] for name, lost in leading]
+    output.say("", "Leading columns, by the skill that is lost when each is shuffled:")
     output.say(*output.aligned(rows, "<>"))
     output.say("Will they be known at prediction time? If not, leave them out with --drop.")
 

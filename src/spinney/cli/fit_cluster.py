@@ -28,6 +28,8 @@ from spinney.cluster.whole import fit_whole
 from spinney.core.threads import thread_count
 from spinney.learn.assess import assess_model
 from spinney.model.model import Model
+from spinney.reporting.evidence import FoldKeeper
+from spinney.scoring.scorecard import held_out_of
 from spinney.tables.reading import Reading
 
 # A single file of up to this many cells is read here and sent, so the workers needn't see it.
@@ -118,10 +120,14 @@ def _run_in_parts(client: Any, request: Request, slices: list[Slice]) -> Outcome
     with output.progress("Fitting") as advance:
         result = fit_in_parts(client, table, replace(settings, out_of_bag=test is None), advance)
     model = replace(result.fitted.model, origin=origin)
-    if test is None:
-        return Outcome(summary, model, result.scorecard(), None)
-    card = assess_model(model, test.rows, thread_count(request.jobs))
-    return Outcome(summary, model, card, test.reading.frame, test)
+    threads = thread_count(request.jobs)
+    if test is not None:
+        return Outcome.of_test(
+            summary, model, assess_model(model, test.rows, threads), test, threads
+        )
+    card = result.scorecard()
+    keeper = FoldKeeper(result.fitted, result.sample.table, held_out_of(card).design)
+    return Outcome(summary, model, card, keeper.evidence(card, threads), None)
 
 
 def _refuse_whole_table_flags(request: Request) -> None:

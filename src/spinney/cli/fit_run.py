@@ -18,7 +18,7 @@ from spinney.learn.checking import checked
 from spinney.learn.fitting import fit, model_of
 from spinney.learn.settings import Learner, Settings
 from spinney.model.model import Model
-from spinney.reporting.evidence import FoldKeeper
+from spinney.reporting.evidence import Evidence, FoldKeeper, from_new_rows
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.reading import Reading
 
@@ -39,7 +39,6 @@ class Request:
     json: bool
     # Whether an output needs every scored row, which a table in parts can't give.
     needs_rows: bool
-    report: bool = False
 
     def settings(self, *, classify: bool) -> Settings:
         defaults = default_settings(self.learner, self.seed, self.jobs, classify=classify)
@@ -51,11 +50,17 @@ class Outcome:
     summary: Summary
     model: Model
     card: Scorecard
+    evidence: Evidence
     # The table that `card` is about, as it was read. None for a sample of a table in parts.
     scored: pl.DataFrame | None
-    # For a report: the test table, or else the models that left rows out.
     test: Labelled | None = None
-    keeper: FoldKeeper | None = None
+
+    @classmethod
+    def of_test(
+        cls, summary: Summary, model: Model, card: Scorecard, test: Labelled, threads: int
+    ) -> "Outcome":
+        evidence = from_new_rows(model, card, test.rows.table, threads)
+        return cls(summary, model, card, evidence, test.reading.frame, test)
 
 
 def run(request: Request, reading: Reading, fitter: Fitter = fit) -> Outcome:
@@ -64,7 +69,7 @@ def run(request: Request, reading: Reading, fitter: Fitter = fit) -> Outcome:
     settings = request.settings(classify=training.target.outputs.classes is not None)
     checked(settings, training)
     origin = dataset.origin() | {"folds": scoring.folds, "horizon": scoring.horizon}
-    summary = Summary.of(request.table, dataset)
+    summary, threads = Summary.of(request.table, dataset), thread_count(request.jobs)
 
     if request.test is not None:
         test = _read_test(
@@ -72,15 +77,16 @@ def run(request: Request, reading: Reading, fitter: Fitter = fit) -> Outcome:
         )
         summary.show(json=request.json)
         model = replace(fit_all_rows(training, settings, fitter).model, origin=origin)
-        card = assess_test(model, training, test.rows, dataset.placing, thread_count(request.jobs))
-        return Outcome(summary, model, card, test.reading.frame, test)
+        card = assess_test(model, training, test.rows, dataset.placing, threads)
+        return Outcome.of_test(summary, model, card, test, threads)
 
     design = design_for(training, settings, scoring.plan(dataset, request.seed))
     summary.show(json=request.json)
     fitted = fit_all_rows(training, replace(settings, out_of_bag=design.out_of_bag), fitter)
-    keeper = FoldKeeper(fitted, training.table, design) if request.report else None
+    keeper = FoldKeeper(fitted, training.table, design)
     card = cross_validate(training, settings, design, fitted, keeper)
-    return Outcome(summary, replace(fitted.model, origin=origin), card, reading.frame, None, keeper)
+    model = replace(fitted.model, origin=origin)
+    return Outcome(summary, model, card, keeper.evidence(card, threads), reading.frame)
 
 
 def _read_test(request: Request, dataset: Dataset, treeless: Model) -> Labelled:

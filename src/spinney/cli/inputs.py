@@ -39,7 +39,13 @@ def is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """To compute on: polars takes a name such as "^a.*$" for a pattern, even in a Series."""
+    return column.alias("cells")
+
+
 def is_filled(column: pl.Series) -> pl.Series:
+    column = unnamed(column)
     if column.dtype.is_float():
         return column.is_not_nan().fill_null(False)
     if is_text(column):

@@ -59,12 +59,16 @@ def _run(arguments: list[str]) -> None:
     if arguments and not arguments[0].startswith("-") and arguments[0] not in _COMMANDS:
         hint = nearest(arguments[0], _COMMANDS) or f" The commands are {', '.join(_COMMANDS)}."
         raise ValueError(f"There is no command {arguments[0]!r}.{hint}")
+    # Where values may start with a hyphen, as "-" does, a misspelt flag passes for one.
+    values = Parameter(
+        allow_leading_hyphen="-" in arguments, negative=(), json_list=False, json_dict=False
+    )
     app = App(
         name="spinney",
         help=_ABOUT,
         version=VERSION,
         help_format="plaintext",
-        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        default_parameter=values,
         print_error=False,
         exit_on_error=False,
         suppress_keyboard_interrupt=False,

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from spinney.cli.dataset import CONSTANT, EMPTY, ROW_ID, Roles, placing_of, useless
-from spinney.cli.inputs import is_filled, is_text, require_filled
+from spinney.cli.inputs import is_filled, is_text, require_filled, unnamed
 from spinney.cli.task import MOST_NUMBERED_CLASSES
 from spinney.cluster.census import Partition
 from spinney.tables.matching import listing
@@ -113,9 +113,9 @@ def profile(piece: Slice, options: ReadOptions, roles: Roles) -> Profile:
     suspects = {}
     for name in roles.undecided(whole.columns):
         if reason := useless(frame[name], whole[name]):
-            suspects[name] = reason, _evidence(frame[name], whole[name], reason)
-    targets = frame[roles.target].unique(maintain_order=True).head(MOST_NUMBERED_CLASSES + 1)
-    return Profile(whole.columns, frame.height, targets, suspects)
+            suspects[name] = reason, _evidence(unnamed(frame[name]), unnamed(whole[name]), reason)
+    targets = unnamed(frame[roles.target]).unique(maintain_order=True)[: MOST_NUMBERED_CLASSES + 1]
+    return Profile(whole.columns, frame.height, targets.alias(roles.target), suspects)
 
 
 def _evidence(column: pl.Series, whole: pl.Series, reason: str) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from spinney.cli import output
 from spinney.cli.dataset import ROW_ID
-from spinney.cli.inputs import is_filled
+from spinney.cli.inputs import is_filled, unnamed
 from spinney.core.arrays import Array, Floats
 from spinney.model.model import Model
 from spinney.scoring.scorecard import Scorecard
@@ -69,6 +69,7 @@ def held_out_table(model: Model, card: Scorecard, frame: pl.DataFrame, target: s
     ids = [name for name, why in model.origin.get("left_out", {}).items() if why == ROW_ID]
     names = [*ids, model.origin.get("group"), model.origin.get("time"), target]
     kept = [frame[name] for name in dict.fromkeys(names) if name in frame.columns]
+    spread = [unnamed(column).gather(positions).alias(column.name) for column in results]
     numbers = pl.Series("row", np.arange(1, frame.height + 1))
-    table = side_by_side(kept, [numbers, *(column.gather(positions) for column in results)])
-    return table.select(pl.nth(len(kept)), pl.exclude("row"))
+    table = side_by_side(kept, [numbers, *spread])
+    return table.insert_column(0, table.drop_in_place("row"))

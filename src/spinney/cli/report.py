@@ -57,16 +57,12 @@ def write_fit_report(request: "Request", outcome: "Outcome", path: str) -> None:
     """For `fit --report`."""
     card, summary = outcome.card, outcome.summary
     if request.test is not None and outcome.test is not None:
-        threads = thread_count(request.jobs)
-        evidence = from_new_rows(outcome.model, card, outcome.test.rows.table, threads)
         source = _source(request.test, outcome.test, outcome.model)
         source = replace(source, training=(_name(summary.path), summary.rows))
     else:
-        assert outcome.keeper is not None
-        evidence = outcome.keeper.evidence(card, thread_count(request.jobs))
         name = _name(summary.path)
         source = Source(summary.rows, name, summary.dialect, summary.dropped_rows, summary.left_out)
-    _write(Report.of(card, evidence, source), path)
+    _write(Report.of(card, outcome.evidence, source), path)
 
 
 def _cross_validated(model: Model, labelled: Labelled, jobs: int) -> tuple[Scorecard, Evidence]:

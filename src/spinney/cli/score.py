@@ -8,7 +8,14 @@ from cyclopts import Parameter
 
 from spinney.cli import output
 from spinney.cli.flags import WORKED_OUT, Json, ReadFlags, TablePath, Text
-from spinney.cli.inputs import is_filled, is_text, read_training_table, require_column, with_target
+from spinney.cli.inputs import (
+    is_filled,
+    is_text,
+    read_training_table,
+    require_column,
+    unnamed,
+    with_target,
+)
 from spinney.cli.paths import require_file
 from spinney.core.arrays import Array
 from spinney.scoring.outside import score_predictions
@@ -78,14 +85,14 @@ def _training_targets(path: str, flags: ReadFlags, scored: Reading, like: pl.Ser
     require_file(path)
     column = Column(like.name)
     if not like.dtype.is_numeric():
-        column = Column(like.name, "category", tuple(like.unique().sort().to_list()))
+        column = Column(like.name, "category", tuple(unnamed(like).unique().sort().to_list()))
     frame = read(path, flags.options(scored.conventions), [column]).frame
     require_column(frame.columns, like.name, "--actual, in the table of --train")
     return _values(with_target(frame, like.name)[like.name])
 
 
 def _values(column: pl.Series) -> Array:
-    if column.dtype.is_float() and not column.is_finite().all():
+    if column.dtype.is_float() and not unnamed(column).is_finite().all():
         raise ValueError(f"Column {column.name!r} holds infinity, which can't be scored.")
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean or is_text(column)):
         raise ValueError(

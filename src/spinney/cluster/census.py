@@ -55,17 +55,12 @@ class Census:
     # The rows in each partition.
     sizes: tuple[int, ...]
     groups: Array | None
+    # How many parts to fit it in. A table of one part is fitted whole.
+    parts: int = 1
 
     @property
     def rows(self) -> int:
         return sum(self.sizes)
-
-    @property
-    def parts(self) -> int:
-        """One for each partition that has rows, or fewer if those are small."""
-        by_size = math.ceil(self.rows * len(self.schema) / SMALLEST_PART_CELLS)
-        units = self.rows if self.groups is None else len(self.groups)
-        return min(by_size, units, sum(size > 0 for size in self.sizes))
 
     def recoded(self, own: Training, groups: Array | None) -> Training:
         """One partition's rows, with the whole table's codes."""
@@ -94,12 +89,15 @@ def take_census(client: Any, partitions: Sequence[Any], coding: Coding) -> Censu
     sizes = [count.rows for count in filled]
     columns = zip(*(count.schema.columns for count in filled), strict=True)
     groups = [count.groups for count in filled if count.groups is not None]
-    return Census(
+    census = Census(
         replace(filled[0].schema, columns=tuple(_column(seen, sizes) for seen in columns)),
         _outputs([count.outputs for count in filled]),
         tuple(0 if count is None else count.rows for count in counts),
         _distinct(groups, "groups") if groups else None,
     )
+    by_size = math.ceil(census.rows * len(census.schema) / SMALLEST_PART_CELLS)
+    units = census.rows if census.groups is None else len(census.groups)
+    return replace(census, parts=min(len(filled), by_size, units))
 
 
 def _count(partition: Partition, coding: Coding) -> Census | None:

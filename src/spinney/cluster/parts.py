@@ -32,7 +32,7 @@ _Grown = tuple[Tree, Ints]
 
 @dataclass(frozen=True, eq=False)
 class FittedInParts:
-    """`fitted.out_of_bag` and `baselines` are for the rows of `sample`."""
+    """`fitted.bags`, `fitted.out_of_bag` and `baselines` are for the rows of `sample`."""
 
     fitted: Fitted
     sample: Training
@@ -95,7 +95,7 @@ def fit_in_parts(
         baseline=sample.whole_mean(digests),
         fingerprint=sample.whole_fingerprint(digests),
     )
-    return FittedInParts(Fitted(model, None, finished.out_of_bag), rows, sample.baselines(digests))
+    return FittedInParts(replace(finished, model=model), rows, sample.baselines(digests))
 
 
 def _on_workers(

@@ -25,7 +25,7 @@ _ROW_STREAM, _GROUP_STREAM = 0, 1
 
 def shuffled(partitions: Sequence[Any], coding: Coding, census: Census, seed: int) -> list[Any]:
     """The delayed frames of `census.parts` parts. A group's rows all go to one part."""
-    inputs = tasks.shared(coding), tasks.shared(census), tasks.shared((census.parts, seed))
+    inputs = tasks.shared(coding), tasks.shared(census), seed
     frames = [
         delayed(_dealt)(partition, position, *inputs)
         for position, partition in enumerate(partitions)
@@ -48,10 +48,7 @@ def _template(census: Census) -> Any:
     return pd.DataFrame({name: np.empty(0, dtype) for name, dtype in types.items()})
 
 
-def _dealt(
-    partition: Partition, position: int, coding: Coding, census: Census, deal: tuple[int, int]
-) -> Any:
-    parts, seed = deal
+def _dealt(partition: Partition, position: int, coding: Coding, census: Census, seed: int) -> Any:
     rows = len(partition.X)
     if rows != census.sizes[position]:
         raise ValueError("A partition changed while it was being read. Persist the table first.")
@@ -69,7 +66,7 @@ def _dealt(
         "weight": np.ones(rows) if training.weights is None else training.weights,
         "group": np.zeros(rows) if training.groups is None else training.groups,
         "ticket": random.integers(TICKETS, size=rows),
-        "part": turns % parts,
+        "part": turns % census.parts,
     }
     types = _template(census).dtypes
     return pd.DataFrame({name: np.asarray(cells, types[name]) for name, cells in columns.items()})

@@ -52,6 +52,8 @@ def _from_series(series: Any, name: str, as_category: bool) -> Cells:
             return _from_dictionary(arrow, name)
         if str(arrow.type) == "string_view":
             return _from_text(nw.from_native(arrow.cast("large_string"), series_only=True))
+    # polars takes a name such as "^a.*$" for a pattern, even in a Series.
+    series = series.alias("cells")
     dtype = series.dtype
     pandas_like = series.implementation.is_pandas_like()
     if dtype in (nw.Categorical, nw.Enum) and pandas_like:
