@@ -78,13 +78,7 @@ def test_random_dialects(reading, seed):
     rng = random.Random(seed)
     table = random_table(rng)
     content = in_random_dialect(table, rng)
-    # Two accented letters in a row are also a Chinese one, so the guess can go either way.
-    options = {"encoding": "cp1252"} if b"\xf6\xdf" in _unpacked(content) else {}
-    assert reading(content, **options).frame.to_dict(as_series=False) == table
-
-
-def _unpacked(content):
-    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    assert reading(content).frame.to_dict(as_series=False) == table
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -117,6 +111,7 @@ USUAL_CELLS = [
     ["1", "20"],
     ["0.5", "7"],
     ["1.250"],
+    ['"0,5"', '"1,250"'],
     ["a", "NA"],
     ['"b"', "NA"],
     ["3", "NA"],
@@ -136,7 +131,7 @@ def outcome(reading, content, **options):
 
 
 @pytest.mark.parametrize("seed", range(300))
-def test_the_fast_path_agrees_with_the_general_one(reading, monkeypatch, seed):
+def test_the_shortcuts_agree_with_the_general_path(reading, monkeypatch, seed):
     """The oddities come after the rows from which the fast path takes its types."""
     rng = random.Random(seed)
     monkeypatch.setattr("spinney.tables.reading.layout._HEAD_ROWS", 6)
@@ -156,6 +151,8 @@ def test_the_fast_path_agrees_with_the_general_one(reading, monkeypatch, seed):
     )
     fast = outcome(reading, content, **options)
     monkeypatch.setattr(delimited, "read_regular", lambda *_: None)
+    assert fast == outcome(reading, content, **options)
+    monkeypatch.setattr("spinney.tables.reading.bulk._FEWEST_COLUMNS", 1)
     assert fast == outcome(reading, content, **options)
 
 

@@ -68,6 +68,8 @@ def test_other_encodings_must_be_named(table):
         ("\ufeff \n\n", "empty"),
         (",,\n,,\n", "empty"),
         ("a,b\n", "no rows"),
+        ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3 has 2 fields"),
+        ("x\n1,250\n2,500\n", "--decimal"),
         ("a,2021,2022\n,,\n", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a table"),
         ('[{"a": 1}, {"a": 2}]', "JSON, not a table"),
@@ -112,6 +114,8 @@ def test_the_separator_is_the_one_that_evens_the_rows(table):
     assert table("a,b\nx;y,1\nz;w,2\n") == {"a": ["x;y", "z;w"], "b": [1, 2]}
     assert table("a,b\n好，很好,1\n差,2\n")["a"] == ["好，很好", "差"]
     assert table('a，b\n"好，\n很，好"，1\n差，2\n')["a"] == ["好，\n很，好", "差"]
+    assert table("a b\n1,5 2,5\n3,5 4,5\n") == {"a": [1.5, 3.5], "b": [2.5, 4.5]}
+    assert table("One\nTwo\nThree\na,b\n1,2\n", warns="3 lines") == {"a": [1], "b": [2]}
     assert table("a:b\nx:1\n", sep=":") == {"a": ["x"], "b": [1]}
 
 

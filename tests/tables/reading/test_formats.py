@@ -42,6 +42,14 @@ def test_stored_numbers_keep_every_digit_and_their_meaning(table):
     assert table(workbook({"s": rows})) == {"x": numbers, "text": [1.5, 1250, 1.234, 7.5]}
 
 
+def test_a_wide_sheet(table):
+    kinds = [[1, 2], [1.234, 1e-12], ["1,5", "NA"], ["1.250", 3], ["a", None]]
+    read_as = [[1, 2], [1.234, 1e-12], [1.5, None], [1250, 3], ["a", None]]
+    names = [f"c{number}" for number in range(60)]
+    found = table(workbook({"s": [names, *zip(*kinds * 12, strict=True)]}))
+    assert found == dict(zip(names, read_as * 12, strict=True))
+
+
 def test_cells_of_every_kind(table):
     rows = [
         ["sum", "ok", "code", "at", "time", 2024.5],

@@ -34,6 +34,13 @@ def test_row_length(table):
         table("a,b\n" + "," * (limits.MAX_ROW_CHARACTERS + 1))
 
 
+def test_a_run_of_blank_lines(table, monkeypatch):
+    monkeypatch.setattr("spinney.tables.reading.layout.MAX_BLANK_ROWS", 10)
+    assert table("a,b\n" + "\n" * 10 + "1,2\n") == {"a": [1], "b": [2]}
+    with pytest.raises(ValueError, match="blank from line 2"):
+        table("a,b\n" + "\n" * 11 + "1,2\n")
+
+
 def test_gzip_bomb(table):
     with pytest.raises(ValueError, match="unpacks to over 256 MiB"):
         table(gzip.compress(b"1,2\n" * MEBIBYTE) * 2000)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +33,16 @@ class Survey:
     stray_quote: bool = False
 
 
-def count_lines(data: Content) -> int:
+def line_counts(data: Content) -> list[int]:
+    """The number of line breaks in each chunk."""
     view = np.frombuffer(data, np.uint8)
     chunks = (view[at : at + _CHUNK] for at in range(0, len(view), _CHUNK))
-    return sum(int(np.count_nonzero(chunk == _NEWLINE)) for chunk in chunks)
+    return [int(np.count_nonzero(chunk == _NEWLINE)) for chunk in chunks]
+
+
+def may_have_line_over(size: int, counts: list[int]) -> bool:
+    run = max((len(list(group)) for count, group in groupby(counts) if not count), default=0)
+    return (run + 2) * _CHUNK > size
 
 
 def has_lone_return(data: bytes) -> bool:

@@ -15,6 +15,7 @@ SPACES = (
 # Ends a cell that means just what it says: a quoted NA, or a number that a workbook stored.
 LITERAL = "\0"
 
+TIDY = "[!-~](?:[ -~]*[!-~])?"
 ALWAYS_MISSING = ("", "?")
 _PLACEHOLDER = (
     r"(?i)^(?:na\x00?|n/a|<na>|[-+]?nan|nat|null|none|--?|[–—]|\.|#n/a|#getting_data|#name\?"
@@ -41,20 +42,14 @@ class Cells:
         self.raw = raw
         self._locate = locate
         self._missing = [*ALWAYS_MISSING, *missing]
-        if _bytes(raw) > MAX_CELL_CHARACTERS:
+        varied = raw.head(_PROBE_ROWS).n_unique() > 0.9 * _PROBE_ROWS
+        self.spellings = raw if varied else raw.unique().drop_nulls()
+        # Printable ASCII with no outer spaces, which spares several passes.
+        self.tidy = self.spellings.str.contains(f"^(?:{TIDY})?$").all()
+        if _bytes(self.spellings) > MAX_CELL_CHARACTERS:
             too_long = raw.str.len_chars() > MAX_CELL_CHARACTERS
             if too_long.any():
                 raise long_cell(locate(too_long.arg_true()[0]))
-
-    @cached_property
-    def spellings(self) -> pl.Series:
-        varied = self.raw.head(_PROBE_ROWS).n_unique() > 0.9 * _PROBE_ROWS
-        return self.raw if varied else self.raw.unique().drop_nulls()
-
-    @cached_property
-    def tidy(self) -> bool:
-        """Whether all is printable ASCII with no outer spaces, which spares several passes."""
-        return self.spellings.str.contains("^(?:[!-~](?:[ -~]*[!-~])?)?$").all()
 
     @cached_property
     def text(self) -> pl.Series:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from spinney.core.threads import map_in_order, thread_count
+from spinney.tables.reading.bulk import simple_columns
 from spinney.tables.reading.categories import as_known, has_text_categories
 from spinney.tables.reading.cells import Cells, Locate, unmarked, where
 from spinney.tables.reading.dates import Dates, are_dates, find_dates
@@ -53,6 +54,8 @@ class _Typing:
         self._cells: dict[str, Cells] = {}
         self._findings: dict[str, Finding] = {}
         texts = [name for name, raw in columns.items() if raw.dtype == pl.String]
+        self._findings.update(self._simple_columns(texts))
+        texts = [name for name in texts if name not in self._findings]
         long = len(texts) > 1 and len(columns[texts[0]]) >= _ROWS_WORTH_THREADS
         for cells, found in map_in_order(self._examine, texts, thread_count(-1 if long else 1)):
             self._cells[cells.name] = cells
@@ -60,6 +63,24 @@ class _Typing:
                 self._findings[cells.name] = found
         self._guessed_na: list[str] = []
         self._na_is_missing: bool | None = None
+
+    def _simple_columns(self, names: list[str]) -> dict[str, Finished]:
+        job = self._job
+        if self._origin.stored or job.missing:
+            return {}
+        if job.columns is None:
+            names = [name for name in names if name not in self._forced]
+        else:
+            names = [name for name in names if name in self._known]
+            names = [name for name in names if self._known[name].kind == "number"]
+        simple = zip(names, simple_columns([self._columns[name] for name in names]), strict=True)
+        return {
+            name: found
+            for name, found in simple
+            if found is not None
+            and (job.columns is None or found.values.dtype.is_numeric())
+            and found.mark in ("", job.options.decimal or found.mark)
+        }
 
     def _examine(self, name: str) -> tuple[Cells, Finding | None]:
         job = self._job
@@ -76,8 +97,11 @@ class _Typing:
         orders = DateOrders(self._shown_orders(), self._job)
         typed = {}
         for name, raw in self._columns.items():
-            if name in self._findings:
-                values = self._convert(self._cells[name], self._findings[name], marks, orders)
+            found = self._findings.get(name)
+            if isinstance(found, Finished):
+                values = found.values
+            elif found is not None:
+                values = self._convert(self._cells[name], found, marks, orders)
             elif raw.dtype == pl.String and not self._origin.stored:
                 values = _as_typed(raw)
             else:
@@ -95,9 +119,13 @@ class _Typing:
         """Columns that the model doesn't use. They may still show the file's conventions."""
         return [cells for name, cells in self._cells.items() if name not in self._findings]
 
+    def _finished(self) -> list[Finished]:
+        return [found for found in self._findings.values() if isinstance(found, Finished)]
+
     def _shown_marks(self) -> list[str]:
         numbers = [found for found in self._findings.values() if isinstance(found, Numbers)]
         marks = [mark for found in numbers for mark in found.shown_marks]
+        marks += [found.mark for found in self._finished() if found.mark]
         parsed_floats = any(raw.dtype.is_float() for raw in self._columns.values())
         if parsed_floats and not self._origin.stored:
             marks.append(".")
@@ -117,8 +145,6 @@ class _Typing:
     def _convert(
         self, cells: Cells, found: Finding, marks: DecimalMarks, orders: DateOrders
     ) -> pl.Series:
-        if isinstance(found, Finished):
-            return found.values
         if isinstance(found, Dates):
             return cells.spread(found.readings[orders.of(cells, found)])
         if isinstance(found, Numbers):
@@ -163,6 +189,7 @@ class _Typing:
         if self._na_is_missing is None:
             numeric = (name for name, found in self._findings.items() if isinstance(found, Numbers))
             in_numbers = any((self._cells[name].text == "NA").any() for name in numeric)
+            in_numbers |= any(found.has_na for found in self._finished())
             self._na_is_missing = in_numbers or self._origin.numbers_had_na()
         if self._na_is_missing:
             self._guessed_na.append(cells.name)
@@ -170,10 +197,16 @@ class _Typing:
 
     def _text_is_quoted(self) -> bool:
         unquoted = self._origin.unquoted()
-        texts = (name for name, found in self._findings.items() if isinstance(found, str))
+        texts = (name for name, found in self._findings.items() if _is_text(found))
         return unquoted is not None and all(
             self._columns[name].name not in unquoted for name in texts
         )
+
+
+def _is_text(found: Finding) -> bool:
+    return isinstance(found, str) or (
+        isinstance(found, Finished) and found.values.dtype == pl.String
+    )
 
 
 def _as_typed(raw: pl.Series) -> pl.Series:

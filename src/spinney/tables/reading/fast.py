@@ -16,6 +16,7 @@ from spinney.tables.reading.cells import SPACES
 from spinney.tables.reading.fast_types import NumericColumns, numeric_columns
 from spinney.tables.reading.job import Job
 from spinney.tables.reading.layout import Block, Plan, header_cells, position_names
+from spinney.tables.reading.limits import MAX_ROW_CHARACTERS
 from spinney.tables.reading.rows import QUOTED_NA, Row
 from spinney.tables.reading.source import Content, MappedFile
 
@@ -88,8 +89,11 @@ def _body(data: Content, separator: str, plan: Plan) -> _Body | None:
             return None
     if byte_scan.has_lone_return(data[:start]):
         return None
+    counts = byte_scan.line_counts(data)
+    if byte_scan.may_have_line_over(MAX_ROW_CHARACTERS, counts):
+        return None
     # Padded to the full width, many short lines could take far more memory than the file.
-    if (byte_scan.count_lines(data) - plan.sample[0].line) * plan.width > len(data):
+    if (sum(counts) - plan.sample[0].line) * plan.width > len(data):
         return None
     return _Body(data, start, separator, plan)
 

@@ -17,7 +17,7 @@ _STRAY_SPELLINGS = 3
 _LONGEST_INTEGER = 38
 _BOOLEAN = "(?i:true|false)"
 # A loose test, which spares most columns of words the strict ones.
-_MAY_BE_VALUE = (
+MAY_BE_VALUE = (
     rf"^(?:[0-9０-９]|(?:[^A-Za-z]|{CURRENCY}|(?i:{'|'.join(FIRST_LETTERS)})).*[0-9０-９]"
     rf"|(?:{_BOOLEAN}|{CURRENCY} *-)$)"
 )
@@ -25,9 +25,14 @@ _MAY_BE_VALUE = (
 
 @dataclass(frozen=True)
 class Finished:
-    """A column that needs nothing from the others: a value for each row."""
+    """A column that needs nothing from the others: a value for each row.
+
+    Numbers may have something to tell them: a decimal `mark`, and that NA is a gap.
+    """
 
     values: pl.Series
+    mark: str = ""
+    has_na: bool = False
 
 
 Finding = Numbers | Dates | Finished | Literal["text"]
@@ -37,7 +42,7 @@ def examine(cells: Cells, job: Job) -> Finding:
     """The first type that fits every cell. A column that nearly fits one is refused."""
     if (dates := iso_dates(cells.spellings)) is not None and not job.missing:
         return Finished(cells.spread(dates))
-    if not cells.text.str.contains(_MAY_BE_VALUE).any():
+    if not cells.text.str.contains(MAY_BE_VALUE).any():
         return "text"
     values = cells.values
     present = values.is_not_null()

@@ -12,7 +12,7 @@ import polars as pl
 from spinney.tables.reading.cells import LITERAL, SPACES, Locate
 from spinney.tables.reading.header import heads_numbers, starts_with_data
 from spinney.tables.reading.job import Job, counted, listed, option
-from spinney.tables.reading.limits import check_columns
+from spinney.tables.reading.limits import MAX_BLANK_ROWS, check_columns
 from spinney.tables.reading.rows import Row
 from spinney.tables.reading.totals import is_total_label
 
@@ -48,8 +48,9 @@ class Block:
 
 def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterator[Row]]:
     """The plan, and the rows from the first one of data on."""
+    rows = _squeezed(rows, place)
     seen = _head(rows, job.options.header_row or 0)
-    filled = [row for row in seen if not row.blank]
+    filled = [row for row in seen if row.cells]
     if not filled:
         raise ValueError("the file is empty.")
     start = _table_start(filled, seen, job, place)
@@ -73,17 +74,30 @@ def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterato
     return plan, chain((row for row in seen if row.line >= sample[0].line), rows)
 
 
+def _squeezed(rows: Iterator[Row], place: str) -> Iterator[Row]:
+    """Each run of blank rows as one row with no cells."""
+    run = 0
+    for row in rows:
+        if not row.blank:
+            run = 0
+            yield row
+            continue
+        run += 1
+        if run == 1:
+            yield Row(row.line, [])
+        elif run > MAX_BLANK_ROWS:
+            raise ValueError(
+                f"over {MAX_BLANK_ROWS:,} {place}s are blank from {place} {row.line - run + 1} "
+                "on, which is the limit. Delete them."
+            )
+
+
 def _head(rows: Iterator[Row], header_line: int) -> list[Row]:
-    """The first rows, with each run of blank ones cut to one."""
     head: list[Row] = []
     count = size = 0
-    after_blank = True
     for row in rows:
-        blank = row.blank
-        if not (blank and after_blank):
-            head.append(row)
-        after_blank = blank
-        if not blank and row.line >= header_line:
+        head.append(row)
+        if row.cells and row.line >= header_line:
             check_columns(len(row.cells) - 1)
             count += 1
             size += len(row.cells) + sum(map(len, row.cells))
@@ -130,10 +144,10 @@ def _preamble(filled: list[Row], seen: list[Row], job: Job) -> int:
     """The number of rows such as `Exported by, Ann` that a blank row parts from a wider header."""
     count = widest = 0
     for index, row in enumerate(seen[: 2 * _MOST_PREAMBLE_ROWS]):
-        if row.blank:
+        if not row.cells:
             continue
         cells = len(row.filled)
-        if count and seen[index - 1].blank and cells > max(widest, 2):
+        if count and not seen[index - 1].cells and cells > max(widest, 2):
             return count if heads_numbers([row.cells for row in filled[count:]], job) else 0
         count, widest = count + 1, max(widest, cells)
     return 0
@@ -194,7 +208,7 @@ def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
     previous = plan.sample[0]
     after_blank = False
     for row in rows:
-        if row.blank:
+        if not row.cells:
             after_blank = True
             continue
         if plan.filled_columns >= 3 and _has_one_cell(row):

@@ -3,6 +3,8 @@
 MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_ROW_CHARACTERS = 16_000_000
+# In a run. A whole Excel sheet has a little over a million rows.
+MAX_BLANK_ROWS = 1_100_000
 
 # A packed file may unpack to either of these, whichever is more.
 UNPACKED_BYTES = 256 * 2**20

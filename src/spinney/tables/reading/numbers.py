@@ -8,7 +8,7 @@ import polars as pl
 from spinney.tables.reading.cells import LITERAL, matching, where
 
 # What polars itself reads, and that needs no more thought where the dot is decimal.
-PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+PLAIN = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 CODE = r"0[0-9]+"
 
 _GROUPED_BY_DOT = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
@@ -27,7 +27,9 @@ def _pattern(decimal: str, group: str) -> str:
     before, after = rf"(?:{CURRENCY} *)", r"(?: *[%\p{Sc}])?"
     signed = rf"(?:[-+]?{before}?|{before}[-+]){size}{after}"
     bracketed = rf"{before}?\({before}?{size}{after}\){after}"
-    return "|".join([signed, bracketed, _ACCOUNTING_ZERO, _INFINITE, _STORED])
+    # As ledgers write it. The fraction tells it from a grade such as 2-.
+    minus_last = rf"{whole}{decimal}[0-9]+-"
+    return "|".join([signed, bracketed, minus_last, _ACCOUNTING_ZERO, _INFINITE, _STORED])
 
 
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
@@ -75,7 +77,7 @@ class Numbers:
         digits = text.str.replace_all(r"^[^0-9.,]+|[^0-9]+$|[ ']", "").replace("", "0")
         digits = digits.str.replace_all(other_mark(mark), "", literal=True)
         digits = digits.str.replace(",", ".", literal=True)
-        negative = text.str.contains(r"^[^0-9]*[-(][^0-9]*[0-9]")
+        negative = text.str.contains(r"^[^0-9]*[-(][^0-9]*[0-9]|[0-9]-$")
         digits = where(negative, "-" + digits, digits)
         # Shifting the exponent gives the float nearest to 0.07, where 7 / 100 might not.
         percent = text.str.contains("%", literal=True)

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 
+from spinney.tables.reading.numbers import PLAIN
 from spinney.tables.reading.rows import BOTH_COMMAS, NO_SEPARATOR, SPACE_RUNS, Row, split_rows
 from spinney.tables.reading.source import Content
 
@@ -20,8 +21,9 @@ _NAMES = {
 _DECLARATION = re.compile(r'(?i)"?sep=([^"\r\n])"?[,;\t ]*(?:[\r\n]|\Z)')
 _SAMPLE_ROWS = 200
 _SEARCHED_BYTES = 1 << 21
+_MOST_TITLES = 20
 _SAMPLE_CELLS = 200_000
-_COMMA_NUMBER = re.compile(r"\W{0,2}[\d.]+,[\d,.]+ ?\S{0,3}")
+_COMMA_NUMBER = re.compile(r"\W{0,2}[\d.]+,[\d,.]+ ?[^\s\d]{0,3}")
 
 
 def described(separator: str) -> str:
@@ -44,8 +46,7 @@ def detect(data: Content, first_line: int) -> str:
         return blank[0]
     best = max(samples, key=lambda mark: _agreement(samples[mark]))
     if _agreement(samples[best]) > 0.5:
-        one_column = best == "," and _are_numbers_with_commas(samples[best])
-        return NO_SEPARATOR if one_column else best
+        return _rival_of_comma(samples[best], data, first_line) if best == "," else best
     if _spaces_fit(_sample(data, SPACE_RUNS, first_line), data):
         return SPACE_RUNS
     # Uneven rows are to be refused by line, not read as one column of text.
@@ -78,25 +79,39 @@ def _agreement(rows: list[Row]) -> float:
     return max(widths.values()) / len(rows) if widths else 0.0
 
 
-def _are_numbers_with_commas(rows: list[Row]) -> bool:
-    """Whether one name stands over 1,5 and 2,25, and not over row numbers and values."""
+def _rival_of_comma(rows: list[Row], data: Content, first_line: int) -> str:
+    """Commas in every row but the header may be decimal ones."""
     if len(rows[0].cells) > 1:
-        return False
+        return ","
     split = [row.cells for row in rows if len(row.cells) > 1]
-    numbered = all(cells[0] == str(number) for number, cells in enumerate(split, 1))
-    return not numbered and all(_COMMA_NUMBER.fullmatch(",".join(cells)) for cells in split)
+    numbered = len(split) > 3 and all(cells[0] == str(at) for at, cells in enumerate(split, 1))
+    if not numbered and all(_COMMA_NUMBER.fullmatch(",".join(cells)) for cells in split):
+        return NO_SEPARATOR
+    spaced = _sample(data, SPACE_RUNS, first_line)
+    widths = {len(row.cells) for row in spaced}
+    all_split = len(split) == len(rows) - 1
+    only_decimal = not any(re.search(r"\D,|,\D", ",".join(cells)) for cells in split)
+    return (
+        SPACE_RUNS if all_split and only_decimal and len(widths) == 1 and 1 not in widths else ","
+    )
 
 
 def _spaces_fit(rows: list[Row], data: Content) -> bool:
     widths = {len(row.cells) for row in rows[1:] or rows}
-    if len(widths) != 1 or (width := widths.pop()) == 1:
-        return False
+    if len(widths) != 1:
+        # Mostly even rows of numbers are a table with a fault, to be refused by line.
+        cells = [cell for row in rows for cell in row.cells]
+        numbers = sum(bool(re.fullmatch(PLAIN, cell)) for cell in cells)
+        return _agreement(rows) > 0.5 and numbers * 2 > len(cells) and len(rows[0].cells) > 2
+    width = widths.pop()
     if len(rows[0].cells) == 1:
         # One name over "New York" or "12 kg" is one column, unless it is quoted as R does.
         return width == 2 and data[:1] == b'"'
-    return width - len(rows[0].cells) in (0, 1)
+    return width > 1 and width - len(rows[0].cells) in (0, 1)
 
 
 def _is_titled_table(rows: list[Row]) -> bool:
-    widths = [len(row.cells) for row in rows if len(row.cells) > 1]
-    return len(widths) > 1 and len(set(widths)) == 1 and widths[0] > 2 and len(rows) < 12
+    table = list(dropwhile(lambda row: len(row.cells) == 1, rows))
+    if len(table) < 2 or len(rows) - len(table) > _MOST_TITLES or _agreement(table) < 1:
+        return False
+    return len(table[0].cells) > 2 or any(re.fullmatch(PLAIN, cell) for cell in table[-1].cells)

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from spinney.tables.reading import limits
 
 _CHUNK = 1 << 22
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*?\br=["']([A-Za-z]+)([0-9]+)[^>]*(?<!/)>(?!</)""")
-_SHARED_CELL = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>([0-9]{1,10})<""")
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c\b[^<>]{0,200}?\br=["']([A-Za-z]+)([0-9]++)[^<>]{0,200}(?<!/)>(?!</)"""
+)
+_SHARED_CELL = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,10})<""")
 _SHARED_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 # Shorter shared texts take little more room in memory than their cells do in the file.
 _LONG_TEXT = 500
