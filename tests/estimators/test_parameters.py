@@ -30,9 +30,9 @@ def test_every_method_and_fitted_attribute_of_scikit_learn_is_there(kind):
     options = bagged if hasattr(kind(), "bootstrap") else {}
     X, y = numeric(kind())
     ours, theirs = (cls(**options).fit(X, y) for cls in (kind, namesake(kind)))
-    public = [name for name in dir(theirs) if not name.startswith("_")]
-    wanted = [n for n in public if n.endswith("_") or inspect.isroutine(getattr(theirs, n))]
-    assert [name for name in wanted if not hasattr(ours, name)] == []
+    wanted = [name for name in dir(theirs) if not name.startswith("_")]
+    # scikit-learn's regressors hold a class_weight that is no parameter of theirs.
+    assert [name for name in wanted if not hasattr(ours, name)] in ([], ["class_weight"])
 
 
 @pytest.mark.parametrize("kind", ALL)

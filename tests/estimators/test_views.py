@@ -92,6 +92,9 @@ def test_scikit_learn_prints_the_tree_as_it_prints_its_own(kind):
         cls(max_depth=2).fit(X, y) for cls in (kind, getattr(sklearn.tree, kind.__name__))
     )
     assert sklearn.tree.export_text(ours) == sklearn.tree.export_text(theirs)
+    for name in ("children_left", "children_right", "feature", "n_node_samples", "value"):
+        assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name))
+    assert_array_equal(ours.tree_.compute_node_depths(), theirs.tree_.compute_node_depths())
     assert sklearn.tree.export_graphviz(ours, filled=True).count("->") == 6
     assert_allclose(
         ours.tree_.compute_feature_importances(normalize=False),

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags
 
-from spinney.core.arrays import Floats
+from spinney.core.arrays import Floats, Ints
 from spinney.core.threads import thread_count
 from spinney.estimators.parameters import settings_of, with_parameters
 from spinney.learn.checking import check_ranges
@@ -31,6 +31,7 @@ class Estimator(BaseEstimator):
 
     model_: Model
     categorical_features: Any
+    _views_: dict[str, Any]
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's `locals()` as the parameters."""
@@ -102,6 +103,9 @@ class Estimator(BaseEstimator):
 
     def _values(self, X: Any) -> Floats:
         return self._model.predict(self._table(X), self._threads)
+
+    def _ends(self, X: Any) -> Ints:
+        return self._model.apply(self._table(X), self._threads)
 
     @property
     def feature_importances_(self) -> Floats:

@@ -6,19 +6,22 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import hstack
 from sklearn.base import MetaEstimatorMixin, MultiOutputMixin
+from sklearn.utils.validation import check_is_fitted
 
 from spinney.core import drawing
 from spinney.core.arrays import Array, Floats, Ints
 from spinney.estimators import warm_start
 from spinney.estimators.draws import Draws, drawn_rows, draws_of
 from spinney.estimators.methods import ModelMethods
+from spinney.estimators.numbering import paths_to
 from spinney.estimators.out_of_bag import check_target, out_of_bag_attributes
 from spinney.estimators.parameters import saved_parameters, with_parameters
 from spinney.estimators.single import Cart
 from spinney.estimators.tasks import Classifier, Regressor
 from spinney.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
-from spinney.estimators.views import one_tree, paths_to
+from spinney.estimators.views import one_tree
 from spinney.learn.checking import refusal
 from spinney.learn.fitting import fit
 from spinney.learn.progress import progress_bar
@@ -35,7 +38,6 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
     oob_score: bool | Callable[[Any, Any], float]
     verbose: int
     warm_start: bool
-    _views_: dict[str, Any]
     _draws_: list[Draws]
 
     def _settings(self) -> Settings:
@@ -56,12 +58,12 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         groups that the tree never saw.
         """
         settings = self._settings()
-        if self.warm_start and self.__sklearn_is_fitted__():
-            return self._add_trees(
-                self._training_on(self._table(X), y, sample_weight, groups), settings
-            )
-        training = self._training(X, y, sample_weight, groups)
-        return self._adopt(self._grow(training, settings), training)
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            training = self._training(X, y, sample_weight, groups)
+            return self._adopt(self._grow(training, settings), training)
+        if warm_start.has_work(self.model_, settings, scored=hasattr(self, "oob_score_")):
+            self._add_trees(self._training_on(self._table(X), y, sample_weight, groups), settings)
+        return self
 
     def _grow(
         self, training: Training, settings: Settings, earlier: Fitted | None = None
@@ -71,16 +73,13 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         with progress_bar("Growing trees", bool(self.verbose)) as progress:
             return fit(training, settings, progress, earlier)
 
-    def _add_trees(self, training: Training, settings: Settings) -> Self:
+    def _add_trees(self, training: Training, settings: Settings) -> None:
         model, draws = self.model_, self._draws_
         # One seed throughout makes the forest the one that a single fit would have grown.
         settings = replace(settings, seed=model.settings.get("seed", settings.seed))
         training = warm_start.continued(model, training, settings)
-        if not warm_start.has_work(model, settings, scored=hasattr(self, "oob_score_")):
-            return self
         self._adopt(self._grow(training, settings, Fitted(model)), training)
         self._draws_ = draws + [{**entry, "first": len(model.trees)} for entry in self._draws_]
-        return self
 
     def _adopt(self, fitted: Fitted, training: Training | None = None) -> Self:
         state: dict[str, Any] = {"_draws_": draws_of(fitted.bags)}
@@ -90,28 +89,37 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         return self._become(with_parameters(fitted.model, vars(self)), state)
 
     @property
-    def estimator_(self) -> Cart:
-        """An unfitted tree with the parameters of the forest's."""
-        return self._tree_class(**self._tree_parameters())
+    def estimator(self) -> Cart:
+        """The kind of tree that the forest grows, unfitted."""
+        parameters = {"splitter": "random" if self._learner == "extra-trees" else "best"}
+        return self._tree_class(**parameters)
 
-    def _tree_parameters(self) -> dict[str, Any]:
-        saved = saved_parameters(self._model)
-        saved["splitter"] = "random" if self._learner == "extra-trees" else "best"
-        # Class weights acted through the forest's draws.
-        saved.pop("class_weight", None)
-        return {name: saved[name] for name in self._tree_class._get_param_names() if name in saved}
+    @property
+    def estimator_(self) -> Cart:
+        """`estimator`, once the forest is fitted."""
+        check_is_fitted(self)
+        return self.estimator
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The parameters that the forest passes to its trees. Class weights act on its draws."""
+        shared = set(self._get_param_names()) & set(self._tree_class._get_param_names())
+        return tuple(sorted(shared - {"class_weight", "n_jobs"}))
 
     @property
     def estimators_(self) -> tuple[Cart, ...]:
         """The fitted trees, as read-only views. The forest predicts their mean."""
         model = self._model
         if "trees" not in self._views_:
-            parameters, seed = self._tree_parameters(), model.settings.get("seed", 0)
+            saved = saved_parameters(model)
+            parameters = self.estimator.get_params()
+            parameters |= {name: saved[name] for name in self.estimator_params if name in saved}
+            seeds = (drawing.tree_seed(saved.get("seed", 0), tree) for tree in range(len(self)))
             self._views_["trees"] = tuple(
-                self._tree_class(
-                    **parameters | {"random_state": drawing.tree_seed(seed, tree)}
-                )._become(one_tree(model, tree), {})
-                for tree in range(len(model.trees))
+                self._tree_class(**parameters | {"random_state": seed})._become(
+                    one_tree(model, tree), {}
+                )
+                for tree, seed in enumerate(seeds)
             )
         trees: tuple[Cart, ...] = self._views_["trees"]
         return trees
@@ -124,14 +132,18 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
 
     def apply(self, X: Any) -> Array:
         """Rows x trees: the leaf that each row reaches, as numbered in that tree's `tree_`."""
-        return self._model.apply(self._table(X), self._threads).astype(np.intp)
+        ends = self._ends(X).astype(np.intp)
+        for tree, leaves in zip(self, ends.T, strict=True):
+            leaves[:] = tree.tree_.numbers[leaves]
+        return ends
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """A sparse rows x nodes matrix of the nodes visited, and where each tree's nodes start."""
-        from scipy.sparse import hstack
-
-        model, ends = self._model, self.apply(X)
-        paths = [paths_to(model.nodes(tree), leaves) for tree, leaves in enumerate(ends.T)]
+        model = self._model
+        paths = [
+            paths_to(model.nodes(tree), self[tree].tree_.numbers, leaves)
+            for tree, leaves in enumerate(self._ends(X).T)
+        ]
         return hstack(paths, format="csr"), np.cumsum([0, *map(len, model.trees)])
 
     def __len__(self) -> int:

@@ -10,7 +10,8 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from spinney.core.arrays import Array
 from spinney.estimators.methods import ModelMethods
-from spinney.estimators.views import TreeView, paths_to
+from spinney.estimators.numbering import paths_to
+from spinney.estimators.views import TreeView
 from spinney.learn.fitting import fit
 from spinney.learn.rules import columns_per_split
 from spinney.learn.settings import Learner
@@ -19,8 +20,6 @@ from spinney.learn.settings import Learner
 class SingleTree(ModelMethods):
     # scikit-learn's ensembles pass `check_input`. Checking is cheap here, and always done.
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
-
-    _views_: dict[str, Any]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree.
@@ -33,9 +32,11 @@ class SingleTree(ModelMethods):
 
     @property
     def tree_(self) -> TreeView:
-        """The nodes as read-only arrays, named as in scikit-learn and numbered breadth first."""
+        """The nodes as read-only arrays, named as in scikit-learn and numbered depth first."""
         model = self._model
-        view: TreeView = self._views_.setdefault("tree", TreeView(model))
+        if "tree" not in self._views_:
+            self._views_["tree"] = TreeView(model)
+        view: TreeView = self._views_["tree"]
         return view
 
     def get_depth(self) -> int:
@@ -51,11 +52,11 @@ class SingleTree(ModelMethods):
 
         That is a leaf, unless ID3 or C4.5 meets a value that has no single branch.
         """
-        return self._model.apply(self._table(X), self._threads)[:, 0].astype(np.intp)
+        return self.tree_.numbers[self._ends(X)[:, 0]].astype(np.intp)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse rows x nodes matrix, with a 1 for each node of `tree_` that the row visits."""
-        return paths_to(self._model.nodes(0), self.apply(X))
+        return paths_to(self._model.nodes(0), self.tree_.numbers, self._ends(X)[:, 0])
 
 
 class Cart(MultiOutputMixin, SingleTree):

@@ -6,11 +6,10 @@ from functools import cached_property, wraps
 from typing import Any, NoReturn
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix
-from sklearn import get_config
 from sklearn.tree._tree import Tree
 
 from spinney.core.arrays import Array, Floats, Ints
+from spinney.estimators.numbering import depth_first_numbers, paths_to
 from spinney.estimators.thresholds import Splits, as_thresholds
 from spinney.model.model import Model
 from spinney.model.nodes import Nodes
@@ -23,18 +22,22 @@ _NO_CHILD = -1
 _UNDEFINED = -2
 
 
-def _frozen(compute: Callable[["TreeView"], Array]) -> "cached_property[Array]":
+def _by_node(compute: Callable[["TreeView"], Array]) -> "cached_property[Array]":
+    """A lazy, read-only, depth-first array from one in the model's order."""
+
     @wraps(compute)
-    def read_only(view: "TreeView") -> Array:
-        array = compute(view).view()
+    def renumbered(view: "TreeView") -> Array:
+        values = compute(view)
+        array = np.empty_like(values)
+        array[view.numbers] = values
         array.flags.writeable = False
         return array
 
-    return cached_property(read_only)
+    return cached_property(renumbered)
 
 
 class TreeView:
-    """One array for each property of the nodes, which are numbered breadth first."""
+    """One array for each property of the nodes, which are numbered depth first."""
 
     _model: Model
     _nodes: Nodes
@@ -75,13 +78,18 @@ class TreeView:
     def n_outputs(self) -> int:
         return len(self._model.outputs)
 
-    @_frozen
+    @property
     def n_classes(self) -> Array:
         return np.array(self._model.outputs.class_counts or (1,) * self.n_outputs, dtype=np.intp)
 
     @property
     def max_n_classes(self) -> int:
         return int(self.n_classes.max())
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """The number here of each of the model's nodes."""
+        return depth_first_numbers(self._model.nodes(0))
 
     @cached_property
     def _splits(self) -> Splits:
@@ -94,21 +102,22 @@ class TreeView:
                 "This tree has a node with other than two children, so they are not left and "
                 "right. Read it with to_dict()."
             )
-        return np.where(self._nodes.leaf, _NO_CHILD, starts[:-1] + side)
+        child = self.numbers.take(starts[:-1] + side, mode="clip").astype(np.intp)
+        return np.where(self._nodes.leaf, _NO_CHILD, child)
 
-    @_frozen
+    @_by_node
     def children_left(self) -> Array:
         return self._child(self._splits.swapped)
 
-    @_frozen
+    @_by_node
     def children_right(self) -> Array:
         return self._child(~self._splits.swapped)
 
-    @_frozen
+    @_by_node
     def feature(self) -> Array:
         return np.where(self._nodes.leaf, _UNDEFINED, self._nodes.column.astype(np.intp))
 
-    @_frozen
+    @_by_node
     def threshold(self) -> Array:
         """At most this goes left. NaN where a node tests categories other than False and True."""
         threshold = np.where(self._nodes.leaf, _UNDEFINED, self._splits.threshold)
@@ -119,26 +128,30 @@ class TreeView:
             )
         return threshold
 
-    @_frozen
+    @_by_node
     def missing_go_to_left(self) -> Array:
         return (self._splits.missing_left & ~self._nodes.leaf).astype(np.uint8)
 
-    @_frozen
+    @_by_node
     def impurity(self) -> Array:
         return self._nodes.impurity
 
-    @_frozen
+    @_by_node
     def n_node_samples(self) -> Array:
         return self._nodes.rows.astype(np.intp)
 
-    @_frozen
+    @_by_node
     def weighted_n_node_samples(self) -> Array:
         return self._nodes.weight
 
-    @_frozen
+    @_by_node
     def value(self) -> Array:
         """Nodes x outputs x classes: what the model predicts there, shrinkage included."""
         return self._by_output(self._nodes.shrunk(self._model.shrinkage))
+
+    @_by_node
+    def _depth(self) -> Array:
+        return self._nodes.depth.astype(np.int64)
 
     def _by_output(self, values: Floats) -> Floats:
         if self._model.outputs.classes is None:
@@ -156,14 +169,14 @@ class TreeView:
         return values if self.n_outputs == 1 else self._by_output(values)
 
     def apply(self, X: Any) -> Array:
-        return self._model.apply(self._table(X))[:, 0].astype(np.intp)
+        return self.numbers[self._model.apply(self._table(X))[:, 0]].astype(np.intp)
 
     def decision_path(self, X: Any) -> Any:
-        return paths_to(self._nodes, self._model.apply(self._table(X))[:, 0])
+        return paths_to(self._nodes, self.numbers, self._model.apply(self._table(X))[:, 0])
 
     def compute_node_depths(self) -> Array:
         """The root's is 1."""
-        return self._nodes.depth.astype(np.int64) + 1
+        return self._depth + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         if normalize:
@@ -176,17 +189,3 @@ class TreeView:
 def one_tree(model: Model, tree: int) -> Model:
     """A tree of a forest as a model of its own."""
     return replace(model, trees=(model.trees[tree],), learner="cart", spread=None)
-
-
-def paths_to(nodes: Nodes, ends: Ints) -> Any:
-    """A sparse rows x nodes matrix, with a 1 for each node from the root to the row's end."""
-    starts = np.concatenate([[0], np.cumsum(nodes.depth[ends] + 1, dtype=np.int64)])
-    visited = np.empty(starts[-1], dtype=np.int32)
-    places = starts[1:] - 1
-    while len(ends):
-        visited[places] = ends
-        below_root = ends > 0
-        places, ends = places[below_root] - 1, nodes.parent[ends[below_root]]
-    ones = np.ones(len(visited), dtype=np.intp)
-    paths = csr_array((ones, visited, starts), shape=(len(starts) - 1, len(nodes)))
-    return paths if get_config()["sparse_interface"] == "sparray" else csr_matrix(paths)

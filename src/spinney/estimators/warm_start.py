@@ -17,11 +17,6 @@ _AFRESH = "Set warm_start=False to start afresh."
 def continued(model: Model, training: Training, settings: Settings) -> Training:
     """The rows coded as the earlier trees need them, or an error if they can't join those."""
     training = replace(training, target=_under(training.target, model.outputs))
-    if settings.n_estimators < len(model.trees):
-        raise ValueError(
-            f"n_estimators={settings.n_estimators} must be larger or equal to "
-            f"len(estimators_)={len(model.trees)} when warm_start==True. {_AFRESH}"
-        )
     if isinstance(settings.class_weight, str) and (
         fingerprint(training.table, training.target) != model.fingerprint
     ):
@@ -34,6 +29,11 @@ def continued(model: Model, training: Training, settings: Settings) -> Training:
 
 def has_work(model: Model, settings: Settings, scored: bool) -> bool:
     """Whether there are trees to add, or an out-of-bag score that wasn't asked for before."""
+    if settings.n_estimators < len(model.trees):
+        raise ValueError(
+            f"n_estimators={settings.n_estimators} must be larger or equal to "
+            f"len(estimators_)={len(model.trees)} when warm_start==True. {_AFRESH}"
+        )
     if settings.n_estimators > len(model.trees):
         return True
     warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
