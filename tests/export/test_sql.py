@@ -68,6 +68,15 @@ def test_thousands_of_trees_stay_within_the_limit_on_terms(sqlite):
     Engine("sqlite", sqlite).check(model, numbers_for(model, 5) - 1)
 
 
+def test_sqlite_indexes_a_large_model_rather_than_scanning_it(sqlite, monkeypatch):
+    monkeypatch.setattr(SQLite, "most_cases", 0)
+    model = chain_model(40_000, 2)
+    engine = Engine("sqlite", sqlite)
+    engine.store(numbers_for(model))
+    _, plan = engine.run(f"EXPLAIN QUERY PLAN {to_sql(model, TABLE, 'sqlite')}")
+    assert {"split", "answers"} <= {row[-1].split()[1] for row in plan if "INDEX" in row[-1]}
+
+
 def test_many_classes(engine):
     frame = pl.DataFrame({"x": np.arange(300.0)})
     forest = spinney.RandomForestClassifier(2, random_state=0).fit(frame, np.arange(300) // 2)
@@ -100,7 +109,9 @@ def test_extreme_targets_neither_overflow_nor_vanish(engine, form, scale):
 
 def test_sqlite_reads_every_number_exactly(sqlite):
     numbers = np.random.default_rng(0).integers(2**64, size=3000, dtype=np.uint64).view(float)
-    for number in [*numbers[~np.isnan(numbers)].tolist(), 5e-324, 2.0**53, -3.0, -np.inf]:
+    numbers = numbers[~np.isnan(numbers)]
+    ordinary = np.ldexp(np.frexp(numbers)[0], np.arange(len(numbers)) % 100 - 35)
+    for number in [*numbers.tolist(), *ordinary.tolist(), 5e-324, 2.0**53, -3.0, -np.inf]:
         assert sqlite.execute(f"SELECT {SQLite().number(number)}").fetchone() == (number,)
 
 

@@ -173,7 +173,7 @@ def _splits(nodes: Nodes, lookup: Ints, answer: Array, root: int) -> Splits:
         lookup=lookup[owner],
         threshold=np.where(nodes.test == Test.THRESHOLD, nodes.number, 0.5)[owner],
         gap_share=(routes[owner] == Missing.SECOND).astype(np.float64),
-        children=link.take(nodes.children[owner, None] + [0, 1], mode="clip"),
+        children=link.take(np.add.outer(nodes.children[owner], [0, 1]), mode="clip"),
     )
     for node in np.flatnonzero((nodes.test == Test.BRANCHES) | (routes > Missing.FIRST)).tolist():
         at, first = int(starts[node]), int(nodes.children[node])

@@ -1,11 +1,11 @@
 """Names, categories and class labels, as every exporter needs them."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Literal
 
 from spinney.core.arrays import Array
 from spinney.tables.schema import Category, Column
+from spinney.tables.warning import warn
 
 _EXACT_INTEGERS = 2**53
 
@@ -30,10 +30,7 @@ def output_names(wanted: Iterable[str], columns: Iterable[str], *, fold_case: bo
         while key(name) in taken:
             name += "_"
         if name != first_choice:
-            warnings.warn(
-                f"The name {first_choice!r} is taken, so that output is called {name!r}.",
-                stacklevel=2,
-            )
+            warn(f"The name {first_choice!r} is taken, so that output is called {name!r}.")
         taken.add(key(name))
         names.append(name)
     return names

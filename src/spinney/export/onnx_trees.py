@@ -13,17 +13,23 @@ from spinney.export.onnx_builder import BOOL, DOUBLE, INT64, Builder
 
 # onnxruntime recurses on depth when it loads a TreeEnsemble.
 _DEEPEST_ENSEMBLE = 500
-# Lookups are worked out for every row beforehand, which pays only while they are few.
+# Lookups are worked out for every row beforehand, from tables of all a column's categories. That
+# pays only while they are few, and the tables not mostly empty.
 _SPARE_LOOKUPS = 64
+_SPARE_POSITIONS = 10**6
 _BRANCH_LEQ = 0
 
 
 def add_trees(build: Builder, forest: BinaryForest, cells: Mapping[int, str]) -> str:
     """`cells` has each tested column as [n, 1] doubles. The result is [n, width]."""
-    most_lookups = _SPARE_LOOKUPS + len(forest.roots) * len(forest.columns)
-    if forest.blends or forest.depth > _DEEPEST_ENSEMBLE or len(forest.lookups) > most_lookups:
-        return _add_walk(build, forest, cells)
-    return _add_ensemble(build, forest, cells)
+    return (_add_ensemble if _suits_ensemble(forest) else _add_walk)(build, forest, cells)
+
+
+def _suits_ensemble(forest: BinaryForest) -> bool:
+    few = len(forest.lookups) <= _SPARE_LOOKUPS + len(forest.roots) * len(forest.columns)
+    waste = sum(lookup.categories - 2 * len(lookup.codes) for lookup in forest.lookups)
+    shallow = forest.depth <= _DEEPEST_ENSEMBLE
+    return few and waste <= _SPARE_POSITIONS and shallow and not forest.blends
 
 
 def _add_ensemble(build: Builder, forest: BinaryForest, cells: Mapping[int, str]) -> str:

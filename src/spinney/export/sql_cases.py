@@ -64,7 +64,7 @@ def _conditions(query: Query) -> list[tuple[str, str]]:
     for column, lookup, threshold, gap in zip(*(array.tolist() for array in arrays), strict=True):
         cell = query.cell(column)
         if lookup < 0:
-            number = query.dialect.number(threshold)
+            number = query.dialect.threshold(threshold, cell)
             sides = [f"{cell} <= {number}", f"{cell} > {number}"]
         else:
             # One digit for each category says which way it goes.

@@ -28,7 +28,7 @@ class Dialect(ABC):
     most_cases: ClassVar[int]
     deepest_case: ClassVar[int] = 30
     # Of splits, leaf values and category positions written as data.
-    most_entries: ClassVar[int] = 20_000_000
+    most_entries: ClassVar[int] = 8_000_000
     most_columns: ClassVar[int]
     greatest: ClassVar[str] = "greatest"
     character: ClassVar[str] = "chr"
@@ -60,6 +60,10 @@ class Dialect(ABC):
     def number(self, value: float) -> str:
         # Without the quotes it would be read as a decimal first.
         return f"'{float(value)!r}'::float8"
+
+    def threshold(self, value: float, cell: str) -> str:
+        """A number to compare with the cell."""
+        return self.number(value)
 
     def value(self, value: Category) -> str:
         if isinstance(value, str):
@@ -110,26 +114,34 @@ class Postgres(Dialect):
 
 class SQLite(Dialect):
     title = "SQLite"
-    most_cases = 500_000
+    # Its parser takes some 1.5 kB of memory for each split or entry.
+    most_cases = 1_000_000
     # Its parser's stack holds 18 in all, before version 3.46.
     deepest_case = 9
-    most_entries = 3_000_000
+    most_entries = 2_000_000
     most_columns = 2_000
     greatest = "max"
     character = "char"
 
     def number(self, value: float) -> str:
-        """Its own reading of decimals can be a bit out, but whole numbers and halving are exact."""
+        """It can misread the shortest decimal by a bit, and any decimal of an extreme size."""
         if math.isinf(value):
             return "9e999" if value > 0 else "-9e999"
         if value.is_integer() and abs(value) < 2**53:
             return f"{int(value)}.0"
+        if 1e-10 < abs(value) < 1e18:
+            return f"{value:.17e}"
         fraction, exponent = math.frexp(value)
         whole, below = fraction.as_integer_ratio()
         exponent -= below.bit_length() - 1
         steps = [62] * (abs(exponent) // 62) + [abs(exponent) % 62]
         operator = "*" if exponent > 0 else "/"
         return f"({whole}.0{''.join(f'{operator}{2**step}' for step in steps)})"
+
+    def threshold(self, value: float, cell: str) -> str:
+        # It checks each constant operand against all earlier ones, which takes quadratic time.
+        # Mentioning the cell changes nothing, but makes this no constant.
+        return f"ifnull({self.number(value)}, {cell})"
 
     def read_number(self, cell: str) -> str:
         # A cast alone would make 0 of '' or 'NA'.

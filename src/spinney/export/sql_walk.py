@@ -65,6 +65,14 @@ def _step(forest: BinaryForest, cell: str, position: str) -> tuple[str, str]:
     return f"{node}, walk.mass * abs(1 - sides.side - {second})", sides
 
 
+def _step_by_join(query: Query, cell: str) -> tuple[str, str]:
+    step, joins = _step(query.forest, cell, "lookups.place")
+    if query.forest.lookups:
+        key = f"CASE WHEN split.lookup >= 0 THEN split.lookup + {cell} END"
+        joins += f" LEFT JOIN {query.prefix}lookups AS lookups ON lookups.entry = {key}"
+    return step, joins
+
+
 def _prediction(query: Query, output: int, totals: str, row: str = "") -> str:
     """A SELECT of `prediction` from `totals (slot, total)`, for each `row` if that is named."""
     slots, dialect = query.slots[output], query.dialect
@@ -90,26 +98,23 @@ def _type(values: Array) -> str:
     return "float8" if values.dtype.kind == "f" else "bigint"
 
 
-def _tables(query: Query, body: Callable[[Data], str]) -> str:
+def _tables(query: Query, body: Callable[[str, Data], str]) -> str:
+    named = {query.prefix + name: data for name, data in _data(query.forest).items()}
     return ",\n".join(
-        f"{query.prefix}{name} ({', '.join(data)}) AS MATERIALIZED (\n{body(data)})"
-        for name, data in _data(query.forest).items()
+        f"{name} ({', '.join(data)}) AS MATERIALIZED (\n{body(name, data)})"
+        for name, data in named.items()
     )
 
 
 def _for_duckdb(query: Query) -> str:
     """All rows walk at once, by joins. Long strings are parsed far faster than VALUES."""
 
-    def unnested(data: Data) -> str:
+    def unnested(_: str, data: Data) -> str:
         lists = (f"CAST('[{_listed(values)}]' AS {_type(values)}[])" for values in data.values())
         return "SELECT " + ",\n".join(f"unnest({entry})" for entry in lists)
 
     own, row = query.prefix, f"{query.prefix}row"
-    cell = "cells.cells[split.feature]"
-    step, joins = _step(query.forest, cell, "lookups.place")
-    if query.forest.lookups:
-        key = f"CASE WHEN split.lookup >= 0 THEN split.lookup + {cell} END"
-        joins += f" LEFT JOIN {own}lookups AS lookups ON lookups.entry = {key}"
+    step, joins = _step_by_join(query, "cells.cells[split.feature]")
     outputs = range(len(query.slots))
     predictions = "\n".join(
         f"JOIN ({_prediction(query, output, f'{own}totals', 'id')}) AS output{output}"
@@ -144,26 +149,24 @@ def _row_by_row(query: Query, tables: str, walk: str) -> str:
         f"(WITH RECURSIVE {walk}\n{_prediction(query, output, 'totals')})"
         for output in range(len(query.slots))
     ]
-    return f"WITH {tables}\n{query.beside_table(predictions)}"
+    return f"WITH RECURSIVE {tables}\n{query.beside_table(predictions)}"
 
 
 def _for_sqlite(query: Query) -> str:
     """Each row walks by itself, through indexes that SQLite builds once on the data."""
 
-    def rows(data: Data) -> str:
+    def rows(name: str, data: Data) -> str:
         columns = [
             map(query.dialect.number if values.dtype.kind == "f" else str, values.tolist())
             for values in data.values()
         ]
-        return "VALUES " + ",\n".join(f"({','.join(row)})" for row in zip(*columns, strict=True))
+        listed = ",\n".join(f"({','.join(row)})" for row in zip(*columns, strict=True))
+        # It misjudges the size of a long VALUES and scans it, but always indexes a recursive table.
+        return f"SELECT * FROM (VALUES {listed})\nUNION ALL SELECT * FROM {name} WHERE 0"
 
     own = query.prefix
     arms = " ".join(f"WHEN {place} THEN {name}" for place, name in enumerate(query.cells, 1))
-    cell = f"CASE split.feature {arms} END"
-    step, joins = _step(query.forest, cell, "lookups.place")
-    if query.forest.lookups:
-        key = f"CASE WHEN split.lookup >= 0 THEN split.lookup + {cell} END"
-        joins += f" LEFT JOIN {own}lookups AS lookups ON lookups.entry = {key}"
+    step, joins = _step_by_join(query, f"CASE split.feature {arms} END")
     walk = f"""cells AS MATERIALIZED (SELECT
 {query.coding}),
 walk (node, mass) AS (
