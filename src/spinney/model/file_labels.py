@@ -76,9 +76,9 @@ def write_classes(writer: ArrayWriter, classes: tuple[Array, ...]) -> None:
     fixed = [labels for labels in classes if labels.dtype.kind not in _LISTED_DTYPES]
     dtypes = [c.dtype.kind if c.dtype.kind in _LISTED_DTYPES else c.dtype.str for c in classes]
     for labels in fixed:
-        if not _FIXED_DTYPE.fullmatch(labels.dtype.str):
+        if labels.ndim != 1 or not _FIXED_DTYPE.fullmatch(labels.dtype.str):
             raise ValueError(
-                f"A model file can't hold class labels of dtype {labels.dtype}. Fit on labels "
+                f"A model file can't hold class labels such as {labels[0]!r}. Fit on labels "
                 "that are text, numbers or dates."
             )
     writer.integers("output.classes", [len(labels) for labels in classes])
