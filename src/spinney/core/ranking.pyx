@@ -15,6 +15,11 @@ ctypedef fused rank_type:
     uint16_t
     uint32_t
 
+ctypedef fused source_type:
+    uint8_t
+    uint16_t
+    uint32_t
+
 cdef enum:
     # A column of up to this many values is ranked by hashing, which sorts only those values.
     FEW_VALUES = 4096
@@ -72,16 +77,57 @@ cdef uint32_t rank_column(
     return distinct
 
 
+cdef bint rank_small_integers(
+    const floating* cells, size_t size, uint32_t* ranks, Scratch* scratch, uint32_t* distinct
+) noexcept nogil:
+    """Rank by counting, if every cell is missing or a whole number from 0 to below FEW_VALUES."""
+    cdef size_t row, first = 0
+    cdef uint32_t value, highest = 0
+    cdef uint32_t* table = scratch.found_ranks
+    while first < size:
+        if not small_integers(cells + first, min(size - first, <size_t>1024), ranks + first):
+            return False
+        first += 1024
+    for row in range(size):
+        highest = max(highest, ranks[row])
+    memset(table, 0, (highest + 1) * sizeof(uint32_t))
+    for row in range(size):
+        table[ranks[row]] = 1
+    table[0] = 0
+    for value in range(highest):
+        table[value + 1] += table[value]
+    for row in range(size):
+        ranks[row] = table[ranks[row]]
+    distinct[0] = table[highest]
+    return True
+
+
+cdef inline bint small_integers(const floating* cells, size_t size, uint32_t* out) noexcept nogil:
+    """Write each cell plus 1, or 0 if it is missing, without a branch so that it vectorises."""
+    cdef size_t row
+    cdef int32_t whole, odd = 0, fits
+    cdef floating cell, low = 0, high = FEW_VALUES - 1
+    for row in range(size):
+        cell = cells[row]
+        fits = (cell >= low) & (cell < high)
+        whole = <int32_t>(cell if fits else low)
+        odd |= (<floating>whole != cell) & (cell == cell)
+        out[row] = whole + fits
+    return not odd
+
+
 def rank_columns(
     const floating[:, :] values, const int32_t[::1] categories, uint32_t[:, ::1] ranks,
     uint32_t[::1] distinct,
 ):
     """Fill `ranks`, which is columns x rows. A category's rank is its code plus 1."""
     cdef Py_ssize_t tile, row, column, rows = values.shape[0], columns = values.shape[1]
-    cdef double[:, ::1] cells = np.empty((columns, rows))
+    cdef floating[:, ::1] cells = np.empty((columns, rows), dtype=f"f{sizeof(floating)}")
+    cdef double[::1] wide = np.empty(rows)
     cdef uint64_t[:, ::1] keys = np.empty((2, rows), dtype=np.uint64)
     cdef Scratch scratch
-    cdef double cell
+    cdef floating cell
+    cdef uint32_t* out
     scratch.keys, scratch.spare = &keys[0, 0], &keys[1, 0]
     with nogil:
         for tile in range((rows + TILE_ROWS - 1) // TILE_ROWS):
@@ -89,17 +135,20 @@ def rank_columns(
                 for row in range(tile * TILE_ROWS, min(rows, (tile + 1) * TILE_ROWS)):
                     cells[column, row] = values[row, column]
         for column in range(columns):
+            out = &ranks[column, 0]
             distinct[column] = categories[column]
-            if not categories[column]:
-                distinct[column] = rank_column(&cells[column, 0], rows, &ranks[column, 0], &scratch)
-                continue
-            for row in range(rows):
-                cell = cells[column, row]
-                ranks[column, row] = <uint32_t>cell + 1 if 0 <= cell < categories[column] else 0
+            if categories[column]:
+                for row in range(rows):
+                    cell = cells[column, row]
+                    out[row] = <uint32_t>cell + 1 if 0 <= cell < categories[column] else 0
+            elif not rank_small_integers(&cells[column, 0], rows, out, &scratch, &distinct[column]):
+                for row in range(rows):
+                    wide[row] = cells[column, row]
+                distinct[column] = rank_column(&wide[0], rows, out, &scratch)
 
 
-def interleave(const uint32_t[:, :] ranks, rank_type[:, :] table):
-    """Copy columns x rows into a rows x columns table of a narrower type."""
+def copy_ranks(const source_type[:, :] ranks, rank_type[:, :] table):
+    """Copy columns x rows into a rows x columns table that is wide enough."""
     cdef Py_ssize_t tile, row, column, rows = table.shape[0]
     with nogil:
         for tile in range((rows + TILE_ROWS - 1) // TILE_ROWS):

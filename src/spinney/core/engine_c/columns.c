@@ -23,7 +23,7 @@ static double *load_values(Worker *worker, uint32_t column) {
 uint32_t *load_codes(Worker *worker, uint32_t column) {
     const Node *node = &worker->node;
     const Grid *grid = &worker->problem->ranks;
-    uint32_t *ranks = ROOM(worker, ranks, uint32_t, node->size);
+    uint32_t *ranks = rank_room(worker);
     if (!grid->start) {
         const double *codes = load_values(worker, column);
         for (uint32_t position = 0; position < node->size; position++)
@@ -53,13 +53,15 @@ uint32_t *load_ranks(Worker *worker, uint32_t column) {
     if (!worker->problem->cells.start) return load_sparse_ranks(worker, column);
     if (worker->problem->rules.random_cuts) {
         double *values = load_values(worker, column);
-        uint32_t *ranks = ROOM(worker, ranks, uint32_t, size);
+        uint32_t *ranks = rank_room(worker);
         for (uint32_t position = 0; order && position < size; position++)
             values[position] = position_in(order, values[position]);
         rank_at_random(worker, column, values, size, ranks);
         return ranks;
     }
+    if (worker->loaded == column) return worker->buffers.ranks.data;
     uint32_t *ranks = load_codes(worker, column);
+    worker->loaded = column;
     for (uint32_t position = 0; order && position < size; position++)
         ranks[position] = rank_in(order, ranks[position]);
     return ranks;

@@ -72,9 +72,19 @@ INLINE void commit(Worker *worker, Split *split) {
     split->children[1].bud = child + 1;
 }
 
+/* Half of a full tree's nodes are leaves of one row, which need no arithmetic. */
+INLINE void record_row(Worker *worker, const Task *task) {
+    const Sapling *sapling = worker->sapling;
+    const Sample *sample = sapling->samples[task->depth & 1] + task->start;
+    double weight = sapling->weights ? sapling->weights[sample->row] : sample->count;
+    *bud_at(worker, task->bud) = (Bud){.below_row = NO_ROW, .rows = 1, .number = sample->target + 0.0,
+                                       .weight = weight * sapling->weight_unit};
+}
+
 /* The smaller child goes first, which keeps the stack within log2 of the rows. */
 static void grow_depth_first(Worker *worker, Task root, uint32_t handed_rows, Task handed[2]) {
     Task stack[64] = {root};
+    bool plain_leaves = worker->problem->outputs == 1 && !worker->complete;
     Split split = {0};
     for (int height = 1; height;) {
         Task task = stack[--height];
@@ -88,8 +98,11 @@ static void grow_depth_first(Worker *worker, Task root, uint32_t handed_rows, Ta
             }
             return;
         }
-        stack[height++] = split.children[!second_smaller];
-        stack[height++] = split.children[second_smaller];
+        for (int turn = 0; turn < 2; turn++) {
+            const Task *child = split.children + (turn == second_smaller);
+            if (child->size == 1 && plain_leaves) record_row(worker, child);
+            else stack[height++] = *child;
+        }
     }
 }
 

@@ -17,12 +17,19 @@ static double between(double below, double above) {
     return below <= middle && middle < above ? middle : below;
 }
 
+INLINE void prefetch_neighbours(const Problem *problem, const Bud *bud) {
+    uint32_t known = 0 - (uint32_t)(bud->below_row != NO_ROW), column = bud->code >> COLUMN_SHIFT & known;
+    __builtin_prefetch(cell_at(&problem->cells, bud->below_row & known, column));
+    __builtin_prefetch(cell_at(&problem->cells, bud->above_row & known, column));
+}
+
 /* Sets the thresholds of a finished subtree, and counts what it will need in the harvest. */
 void settle_buds(Worker *worker, uint32_t first) {
     const Problem *problem = worker->problem;
     Bud *buds = worker->buffers.buds.data, *end = buds + worker->bud_count;
     Sizes sizes = worker->sizes;
     for (Bud *bud = buds + first; bud < end; bud++) {
+        if (problem->cells.start && end - bud > 2 * LOOK_AHEAD) prefetch_neighbours(problem, bud + 2 * LOOK_AHEAD);
         if (bud->code == GRAFT) continue;
         bool recorded = !bud->child || worker->complete;
         sizes.nodes++;

@@ -74,7 +74,7 @@ static void add_cells(const Cell *from, Cell *to, uint32_t count) {
 }
 
 /* A KEPT bucket is followed by a cut, an OPENED one has its rows sorted, and a MERGED one has no cut
-   worth trying. `fates` ends with a KEPT for the missing rows. Without it, all are KEPT. */
+   worth trying. `fates` has one more, not OPENED, for the missing rows. Without it, all are KEPT. */
 Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
                       const uint8_t *fates) {
     size_t size = worker->node.size, each = cells_per_bucket(worker);

@@ -33,11 +33,13 @@ INLINE Ranks lesser(Ranks a, Ranks b) { return (Ranks)INTRINSIC(min_epu32)((Whol
 INLINE Ranks greater(Ranks a, Ranks b) { return (Ranks)INTRINSIC(max_epu32)((Whole)a, (Whole)b); }
 INLINE Floats lower(Floats a, Floats b) { return INTRINSIC(min_ps)(a, b); }
 INLINE Floats higher(Floats a, Floats b) { return INTRINSIC(max_ps)(a, b); }
+INLINE Floats root(Floats a) { return INTRINSIC(sqrt_ps)(a); }
 #else
 INLINE Ranks lesser(Ranks a, Ranks b) { return (Ranks)pick(a < b, (Ints)a, (Ints)b); }
 INLINE Ranks greater(Ranks a, Ranks b) { return (Ranks)pick(a > b, (Ints)a, (Ints)b); }
 INLINE Floats lower(Floats a, Floats b) { return pick_floats(a < b, a, b); }
 INLINE Floats higher(Floats a, Floats b) { return pick_floats(a > b, a, b); }
+INLINE Floats root(Floats a) { return (Floats){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])}; }
 #endif
 
 /* One bit for each lane of a mask. */

@@ -94,14 +94,15 @@ INLINE Floats inside_bound(Edge start, Edge end, Floats most_start, Floats most_
    This is the place of a lane's four; `unpack` turns them into one vector each. */
 INLINE Ints quad_places(void) { return (lane_numbers() & 3) * (LANES / 4) + (lane_numbers() >> 2); }
 
+/* `sum` is the high half of a 64-bit sum, whose low half only the decider needs. */
 typedef struct {
-    Ints weight, above, below, squares; /* Above and below are the two parts of the centred sum. */
+    Ints sum, weight, squares;
 } Moments;
 
 INLINE Moments unpack(const Ints *cell) {
     Ints a = IN_FOURS(cell[0], cell[1], 0, LANES, 1, LANES + 1), b = IN_FOURS(cell[0], cell[1], 2, LANES + 2, 3, LANES + 3);
     Ints c = IN_FOURS(cell[2], cell[3], 0, LANES, 1, LANES + 1), d = IN_FOURS(cell[2], cell[3], 2, LANES + 2, 3, LANES + 3);
-    return (Moments){IN_FOURS(a, c, 0, 1, LANES, LANES + 1), IN_FOURS(a, c, 2, 3, LANES + 2, LANES + 3),
+    return (Moments){IN_FOURS(a, c, 2, 3, LANES + 2, LANES + 3),
                      IN_FOURS(b, d, 0, 1, LANES, LANES + 1), IN_FOURS(b, d, 2, 3, LANES + 2, LANES + 3)};
 }
 
@@ -111,16 +112,19 @@ static void sweep_numbers(const Scales scales, Sweep *out, Ints total) {
     Sweep sweep = *out;
     Moments missing = sweep.missing_first ? unpack(sweep.cells + 4 * sweep.buckets) : (Moments){0};
     Edge start = edge_at(&scales, missing.weight, total);
-    Ints sum = missing.above - missing.below;
+    Ints sum = missing.sum;
     Floats most_start = at_most(&scales, fixed(sum));
     for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
         Moments own = unpack(sweep.cells + 4 * bucket);
         Edge end = edge_at(&scales, start.before + own.weight, total);
-        Floats box = at_most(&scales, higher(fixed(sum + own.above), fixed(own.below - sum)));
-        sum += own.above - own.below;
+        /* The root bounds the sum of the rows' absolute parts; half of that is how far the sum can
+           stray from its midpoint. */
+        Floats stray = root(fixed(own.squares) * (TO_FLOATS(own.weight) * scales.unit));
+        Floats box = at_most(&scales, magnitude(fixed(sum) + fixed(own.sum) * 0.5f) + stray * 0.5f);
+        sum += own.sum;
         Floats most_end = at_most(&scales, fixed(sum));
         close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, fixed(sum)), most_end,
-                     inside_bound(start, end, most_start, most_end, box, fixed(own.squares) + scales.sum_slack));
+                     inside_bound(start, end, most_start, most_end, box, fixed(own.squares)));
         start = end;
         most_start = most_end;
     }

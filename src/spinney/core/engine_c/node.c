@@ -50,6 +50,24 @@ INLINE double centre_on_mean(Worker *worker, const Sample *pivot, uint32_t outpu
     return MAX(loss, 0);
 }
 
+/* The same for targets of 0 and 1 with whole weights, where integers are quicker. */
+static double centre_on_share(Worker *worker) {
+    Node *node = &worker->node;
+    uint64_t total = 0, ones = 0, bits;
+    for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
+        memcpy(&bits, &sample->target, sizeof bits);
+        total += sample->count;
+        ones += sample->count * (bits >> 61); /* The top three bits of 1.0 are 001. */
+    }
+    bool mostly_ones = 2 * ones > total;
+    double rarer = (double)(int64_t)(mostly_ones ? total - ones : ones), share = rarer / (double)(int64_t)total;
+    worker->centres->pivot = mostly_ones;
+    worker->centres->offset = (1 - 2 * mostly_ones) * share;
+    node->weight = (double)(int64_t)total;
+    node->range = rarer > 0;
+    return rarer * (1 - share);
+}
+
 static void centre_all(Worker *worker, const Sample *pivot) {
     worker->node.range = worker->node.loss = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
@@ -80,7 +98,8 @@ static double poisson_loss(const Worker *worker, uint32_t output) {
 static void open_numbers(Worker *worker, const Sample *pivot) {
     Node *node = &worker->node;
     Criterion criterion = worker->problem->rules.criterion;
-    if (worker->scalar && !node->weights) node->loss = centre_on_mean(worker, pivot, 0, true);
+    if (worker->problem->width && worker->problem->outputs == 1 && !node->weights) node->loss = centre_on_share(worker);
+    else if (worker->scalar && !node->weights) node->loss = centre_on_mean(worker, pivot, 0, true);
     else centre_all(worker, pivot);
     node->pure = node->range == 0;
     if (node->pure) return;

@@ -75,6 +75,7 @@ static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t cou
 bool find_cut(Worker *worker, Cut *cut) {
     const Problem *problem = worker->problem;
     worker->cut_count = 0;
+    worker->loaded = NO_COLUMN;
     worker->best_gain = -INFINITY;
     if (!problem->cells.start) open_sparse_node(worker);
     if (problem->rules.max_features >= problem->columns) {

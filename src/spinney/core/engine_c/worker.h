@@ -101,7 +101,7 @@ typedef struct {
     Buffer target_ranks, sorted_targets, prefix_tree;
     Buffer category_list, category_places, category_items, category_scores, category_ranks, axis;
     Buffer positions, sparse_entries, sparse_starts, sparse_sizes, sparse_columns, sparse_rows;
-    Buffer lane_keys, lane_payload, lane_cells, lane_groups, lane_bounds, lane_list, lane_shares;
+    Buffer lane_keys, lane_payload, lane_cells, lane_groups, lane_bounds, lane_list, lane_shares, lane_sides;
     Buffer fast_columns, buds, entries, samples;
 } Buffers;
 
@@ -128,6 +128,7 @@ struct Worker {
     uint32_t drawn;
     uint32_t cut_count; /* The cuts that may yet win. */
     double best_gain;
+    uint32_t loaded;           /* The column whose ranks are in their buffer, or NO_COLUMN. */
     double threshold;          /* The random one of the column last loaded. */
     uint32_t category_count;   /* Present in the column last ordered. */
     uint32_t sparse_columns;   /* With entries in the node, if it was transposed. */
@@ -154,6 +155,15 @@ INLINE void *reserve(Worker *worker, Buffer *buffer, size_t bytes, bool zeroed) 
 /* The same, with any new part set to zero. */
 #define ZEROED(worker, name, type, count) \
     ((type *)reserve(worker, &(worker)->buffers.name, (size_t)(count) * sizeof(type), true))
+
+#define NO_COLUMN UINT32_MAX
+enum { RANK_PADDING = 64 };
+
+/* Room for a rank for each of the node's rows, which may be read in blocks of RANK_PADDING. */
+INLINE uint32_t *rank_room(Worker *worker) {
+    worker->loaded = NO_COLUMN;
+    return ROOM(worker, ranks, uint32_t, worker->node.size + RANK_PADDING);
+}
 
 INLINE void poll_cancel(Worker *worker) {
     if (__builtin_expect(*worker->cancel, 0)) longjmp(worker->escape, CANCELLED);
