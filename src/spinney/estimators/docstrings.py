@@ -28,8 +28,8 @@ _MEANINGS = {
     "numpy's global state.",
     "verbose": "Above 0, fitting shows a progress bar on standard error.",
     "warm_start": "Whether `fit` keeps the trees it has, and adds more up to `n_estimators`.",
-    "class_weight": 'A weight for each class: a dict (a list of them for several outputs), or "'
-    'balanced" for equal totals. A forest\'s "balanced_subsample" balances each tree\'s draw.',
+    "class_weight": "A weight for each class: a dict (a list of them for several outputs), or "
+    '"balanced" for equal totals. In a forest, "balanced_subsample" balances each draw of rows.',
     "ccp_alpha": "Prune each branch that gains less than this for each leaf it adds. In a single "
     'tree, "cv" chooses it by cross-validation, with the one-standard-error rule.',
     "max_samples": "How many rows each tree draws: a count, a share of the rows, or None for as "

@@ -1,5 +1,6 @@
 """A table ready for learning: a schema, and its cells as floats."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,7 +71,7 @@ class Table:
 def missing_shares(values: Matrix) -> Floats | None:
     """Each column's share of missing cells, or None if there is no gap at all."""
     cells = values.data if is_sparse(values) else values
-    if cells.size == 0 or not np.isnan(cells.min()):
+    if cells.size == 0 or not math.isnan(cells.min()):
         return None
     if is_sparse(values):
         counts = np.bincount(values.indices[np.isnan(cells)], minlength=values.shape[1])
