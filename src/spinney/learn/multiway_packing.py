@@ -9,7 +9,7 @@ from spinney.model.packing import Tests, pack
 from spinney.model.tree import Missing, Records, Test, Tree
 from spinney.tables.schema import Schema
 
-# Packing takes about 100 bytes for each node.
+# Packing takes about 150 bytes for each node.
 MAX_NODES = 20_000_000
 
 

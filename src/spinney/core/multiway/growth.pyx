@@ -55,7 +55,7 @@ cdef class ID3Growth(Growth):
         self.sample.tally(frame.span)
         if self.sample.present == 1:
             return 0
-        self.search.load(frame.span)
+        self.search.load(frame.span, self.path.size)
         for column in range(self.sample.levels.shape[0]):
             if self.sample.cancelled():
                 return 0
@@ -91,7 +91,7 @@ cdef class C45Growth(Growth):
         frame.error = self.sample.error
         if 2 * self.search.limits.min_cases - self.sample.weight > SMALL or frame.error < SMALL:
             return 0
-        self.search.load(frame.span)
+        self.search.load(frame.span, self.path.size)
         cdef int32_t winner = self.choose()
         cdef Node* node = self.draft.at(frame.node)
         if winner != NONE:

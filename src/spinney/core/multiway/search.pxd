@@ -30,6 +30,9 @@ cdef class Search:
     cdef Py_ssize_t count
     cdef int32_t[::1] rows, slots, keys
     cdef double[::1] weights
+    # The node's depth, and for each column that of the ancestor at which it became constant.
+    cdef int32_t depth
+    cdef int32_t[::1] constant_from
 
     # One column of them as (weight, class slot, rank) in order of rank: `known` entries with a
     # value, then the missing ones. Entries of equal rank and class may be merged.
@@ -40,7 +43,7 @@ cdef class Search:
     # By class slot. `left` is all zeros between columns.
     cdef double[::1] left, right, terms
 
-    cdef void load(self, Span span) noexcept nogil
+    cdef void load(self, Span span, int32_t depth) noexcept nogil
     cdef Score score(self, Py_ssize_t column) noexcept nogil
     cdef Py_ssize_t order(self, Py_ssize_t column) noexcept nogil
     cdef Py_ssize_t order_by_buckets(self, int32_t lowest, int32_t highest) noexcept nogil

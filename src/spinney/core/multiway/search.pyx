@@ -9,7 +9,13 @@ from libc.string cimport memcpy
 from spinney.core.multiway.entries cimport sort_entries
 from spinney.core.multiway.sample cimport SMALL
 
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
 cdef enum:
+    # Deeper than any node.
+    NOWHERE = 0x7FFFFFFF
     # C4.5 never asks for more weight than this on each side of a cut.
     SIDE_CAP = 25
 
@@ -33,17 +39,21 @@ cdef class Search:
         self.table = counts * np.log2(np.maximum(counts, 1))
         self.rows, self.slots, self.keys = np.empty((3, rows), dtype=np.int32)
         self.weights = np.empty(rows)
+        self.constant_from = np.full(len(gaps), NOWHERE, dtype=np.int32)
         self.buckets = np.zeros(rows)
         self.left, self.right, self.terms = np.zeros((3, classes))
         self.ordered = Buffer(sizeof(Entry))
         # Filling it without branches writes one entry too many.
         self.ordered.extend(rows + 1)
 
-    cdef void load(self, Span span) noexcept nogil:
+    cdef void load(self, Span span, int32_t depth) noexcept nogil:
         """Take up a node's rows, which the sample has just tallied."""
         cdef const Entry* entries = self.sample.entries() + span.start
         cdef Py_ssize_t index
-        self.count = span.stop - span.start
+        self.count, self.depth = span.stop - span.start, depth
+        for index in range(self.constant_from.shape[0]):
+            if self.constant_from[index] >= depth:
+                self.constant_from[index] = NOWHERE
         for index in range(self.count):
             self.rows[index], self.weights[index] = entries[index].item, entries[index].weight
             self.slots[index] = self.sample.slot_of[self.sample.labels[entries[index].item]]
@@ -68,15 +78,23 @@ cdef class Search:
 
     cdef Py_ssize_t order(self, Py_ssize_t column) noexcept nogil:
         """Fill `ordered` and return its length, or 0 if the column is constant here."""
+        if self.constant_from[column] != NOWHERE:
+            return 0
         cdef const int32_t* ranks = &self.sample.ranks[column, 0]
+        # A small node's rows are scattered, so each would otherwise wait for memory.
+        cdef const int32_t* next_ranks = ranks + self.sample.ranks.shape[1]
+        if column + 1 == self.sample.ranks.shape[0]:
+            next_ranks = ranks
         cdef const int32_t* rows = &self.rows[0]
         cdef int32_t* keys = &self.keys[0]
         cdef int32_t key, lowest = self.sample.levels[column], highest = 0
         cdef Py_ssize_t index
         for index in range(self.count):
+            prefetch(next_ranks + rows[index])
             key = keys[index] = ranks[rows[index]]
             lowest, highest = min(lowest, key), max(highest, key)
         if lowest == highest:
+            self.constant_from[column] = self.depth
             return 0
         # Buckets beat sorting while there are no more of them than rows.
         if (highest - lowest + 1) * self.sample.present <= self.count:
