@@ -16,6 +16,8 @@ TICK, LABEL = Style(11, MUTED), Style(12)
 _DAY = 86400
 _TIME_STEPS = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600, _DAY)
 _TOP, _RIGHT, _LONGEST_NAME = 10, 14, 130
+# Labels one above another have room whatever their width.
+_UNCROWDED = 10_000
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,11 @@ class Axis:
         """Round values with their labels, as many as fit side by side in `length` pixels."""
         if self.names:
             return [(at, LABEL.clip(name, _LONGEST_NAME)) for at, name in enumerate(self.names)]
-        for count in (6, 4, 3, 2):
-            ticks = self._ticks(count)
-            if sum(TICK.width(label) + 16 for _, label in ticks) <= length:
-                break
-        return ticks
+        ticks = self._ticks(6)
+        ticks = ticks if len(ticks) > 2 else self._ticks(10)
+        widest = max((TICK.width(label) for _, label in ticks), default=0) + 14
+        spacing = length * (self.share(ticks[1][0]) - self.share(ticks[0][0])) if ticks[1:] else 0
+        return ticks[:: max(1, math.ceil(widest / spacing))] if spacing > 0 else ticks[:1]
 
     def _ticks(self, count: int) -> list[tuple[float, str]]:
         rough = (self.high / 2 - self.low / 2) / (count / 2)
@@ -86,7 +88,7 @@ class Frame:
 
     def __init__(self, across: Axis, up: Axis, width: float, height: float) -> None:
         self.across, self.up, self.width, self.height = across, up, width, height
-        self._up_ticks = up.ticks(math.inf)
+        self._up_ticks = up.ticks(_UNCROWDED)
         self._up_style = LABEL if up.names else TICK
         labels = max((self._up_style.width(label) for _, label in self._up_ticks), default=0)
         self.left, self.right = labels + (30 if up.title else 10), width - _RIGHT
@@ -120,7 +122,7 @@ class Frame:
             y = self.y(value)
             parts.append(stroke(f"M{self.left:.1f} {y:.1f}H{self.right}", FAINT))
             parts.append(self._up_style.at(self.left - 6, y, label, "end"))
-        for value, label in self.across.ticks(self.right - self.left):
+        for value, label in self.across.ticks(max(1, self.right - self.left)):
             x, half = self.x(value), TICK.width(label) / 2
             parts.append(stroke(f"M{x:.1f} {self.top}V{self.bottom}", FAINT))
             inside = max(half, min(x, self.width - half))
