@@ -106,6 +106,12 @@ def test_a_category_map_is_written_once_for_a_tree():
     assert to_onnx(model).ByteSize() < 40 * sum(map(len, model.trees)) + 2000 * (20 + 8 * 4)
 
 
+def test_one_class_and_an_empty_column(form):
+    frame = pl.DataFrame({"blank": pl.Series([None] * 3, dtype=pl.String), "x": [1.0, 2.0, 3.0]})
+    forest = spinney.RandomForestClassifier(2, random_state=0).fit(frame, ["only"] * 3)
+    check(forest._model, frame.with_columns(blank=pl.lit("new")))
+
+
 def test_huge_targets_do_not_overflow(form):
     frame = pl.DataFrame({"x": np.arange(10.0)})
     forest = spinney.RandomForestRegressor(5, random_state=0).fit(frame, np.arange(10) * 1.7e307)

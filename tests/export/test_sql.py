@@ -8,7 +8,14 @@ import pytest
 import spinney
 from spinney.export.sql import to_sql
 from spinney.export.sql_dialects import DIALECTS, SQLite
-from tests.export.engines import TABLE, Engine, awkward_rows, numbers_for, renamed
+from tests.export.engines import (
+    TABLE,
+    Engine,
+    awkward_rows,
+    check_predictions,
+    numbers_for,
+    renamed,
+)
 from tests.random_models import LEARNERS, assembled_model, chain_model, fitted_model, random_frame
 
 
@@ -75,6 +82,22 @@ def test_sqlite_indexes_a_large_model_rather_than_scanning_it(sqlite, monkeypatc
     engine.store(numbers_for(model))
     _, plan = engine.run(f"EXPLAIN QUERY PLAN {to_sql(model, TABLE, 'sqlite')}")
     assert {"split", "answers"} <= {row[-1].split()[1] for row in plan if "INDEX" in row[-1]}
+
+
+@pytest.mark.parametrize("learner", ["RandomForestClassifier", "RandomForestRegressor"])
+def test_a_constant_target_and_an_empty_column(engine, form, learner):
+    frame = pl.DataFrame({"blank": pl.Series([None] * 3, dtype=pl.String), "x": [1.0, 2.0, 3.0]})
+    model = getattr(spinney, learner)(2, random_state=0).fit(frame, [0, 0, 0])._model
+    engine.check(model, frame.with_columns(blank=pl.lit("new")))
+
+
+def test_duckdb_scores_a_pandas_frame_in_place(duckdb, form):
+    pytest.importorskip("pandas")
+    frame = random_frame(0, 60).drop("serial")
+    model = fitted_model("cart", 0, frame)
+    duckdb.register("frame", frame.cast({"when": pl.Datetime("ns")}).to_pandas())
+    query = f"SELECT prediction FROM ({to_sql(model, 'frame')})"
+    check_predictions(model, frame, np.array(duckdb.execute(query).fetchall()))
 
 
 def test_many_classes(engine):
