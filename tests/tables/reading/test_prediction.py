@@ -55,6 +55,11 @@ def test_unused_columns_stay_as_typed_and_are_never_refused(table):
     assert [found[name][0] for name in found] == [1, "1.250", "01/02/2024", "1"]
 
 
+def test_skipped_rows_are_reported_since_they_shift_the_results(table):
+    assert table('size\n1\n""\n3\n\n', [SIZE], warns="before line 4") == {"size": [1, 3]}
+    assert table("size\n1\n?\n3\n\n", [SIZE]) == {"size": [1, None, 3]}
+
+
 def test_a_word_where_the_model_needs_a_number(table):
     with pytest.raises(ValueError, match=r"'size'.*'big' on line 2.*--missing"):
         table("size\nbig\n", [SIZE])

@@ -13,7 +13,7 @@ Bytes = NDArray[np.uint8]
 
 _QUOTE, _NEWLINE, _RETURN, _ZERO, _SPACE = b'"\n\r0 '
 # Small enough for the temporaries to stay in the processor's cache.
-_CHUNK = 1 << 19
+_CHUNK = 1 << 18
 _MARGIN = 3
 
 

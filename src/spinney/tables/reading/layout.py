@@ -207,6 +207,7 @@ def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
     notes: list[Row] = []
     previous = plan.sample[0]
     after_blank = False
+    after_gap: int | None = None
     for row in rows:
         if not row.cells:
             after_blank = True
@@ -218,8 +219,15 @@ def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
         elif notes:
             yield from notes
             notes.clear()
+        if after_blank and after_gap is None:
+            after_gap = row.line
         yield row
         previous, after_blank = row, False
+    if after_gap is not None and job.columns is not None:
+        job.warnings.append(
+            f"blank {plan.place}s, the first before {plan.place} {after_gap}, are skipped and "
+            "get no result. Write ? for a missing value to keep such a row."
+        )
     if notes:
         texts = listed(row.filled[0].replace(LITERAL, "") for row in notes)
         job.warnings.append(f"left out {counted(len(notes), 'note')} under the table: {texts}.")

@@ -1,5 +1,6 @@
 """Excel workbooks. A sheet's cells become text, and then follow the rules of a text file."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -17,6 +18,9 @@ from spinney.tables.reading.workbook_limits import check_workbook
 from spinney.tables.safe_text import nearest
 
 _WHOLE_FLOATS = 2**53
+
+# The parser logs a warning for each chart sheet, which Python would otherwise print.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 def read_workbook(data: bytes, job: Job) -> pl.DataFrame:
