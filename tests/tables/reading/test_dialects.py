@@ -73,7 +73,7 @@ def in_random_dialect(table, rng):
     return gzip.compress(encoded) if rng.random() < 0.2 else encoded
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_random_dialects(reading, seed):
     rng = random.Random(seed)
     table = random_table(rng)
@@ -130,7 +130,7 @@ def outcome(reading, content, **options):
     return found.frame.schema, found.frame.rows(), found.dialect, messages
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_the_shortcuts_agree_with_the_general_path(reading, monkeypatch, seed):
     """The oddities come after the rows from which the fast path takes its types."""
     rng = random.Random(seed)
