@@ -19,7 +19,7 @@ from spinney.scoring.truth import Truth
 
 _FOLDS = 5
 # More held-out rows than this would hardly change a choice, and many classes allow fewer.
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 200, 2**20
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 8_000, 200, 2**20
 # A fold grows about as many trees as leave a row out of bag.
 _FOLD_TREES, _FEWEST_FOLD_TREES = 1 / math.e, 10
 _LEAST_SHARE_OUT_OF_BAG = 0.2
