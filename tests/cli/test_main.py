@@ -59,6 +59,7 @@ def test_version():
     [
         (["predcit"], "Did you mean 'predict'?"),
         (["fit", "table.csv"], "--target"),
+        (["fit", "table.csv", "--target", "y", "--drop", "a", "b"], "repeat a flag"),
         (["fit", "table.csv", "--target", "y", "--tress", "3"], "--trees"),
         (["fit", "table.csv", "--target", "y", "--trees", "many"], "many"),
         (["fit", "table.csv", "--target", "y", "--model", "forrest"], "forest"),

@@ -73,6 +73,7 @@ def test_score_takes_a_number_or_a_table_as_the_baseline(guesses, tmp_path):
     alone = card_of(*flags)
     assert alone["skill"] is None
     assert alone["r2"] == pytest.approx(r2_score(actual, predicted))
+    assert "'kind' holds text" in refusal(*flags[:-1], "kind")
     assert "not both" in refusal(*flags, "--train", train, "--baseline", 1)
 
 

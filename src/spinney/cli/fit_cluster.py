@@ -115,7 +115,8 @@ def _run_in_parts(client: Any, request: Request, slices: list[Slice]) -> Outcome
         treeless = Model(summary.schema, summary.outputs, (), settings.learner, "", baseline, "")
         test = read_labelled(request.test, request.reading, replace(treeless, origin=origin))
     summary.show(json=request.json)
-    output.note(f"The rows are shuffled into {table.census.parts:,} parts; a tree learns from one.")
+    parts = output.counted(table.census.parts, "part")
+    output.note(f"The rows are shuffled into {parts}, and each tree learns from one.")
 
     with output.progress("Fitting") as advance:
         result = fit_in_parts(client, table, replace(settings, out_of_bag=test is None), advance)

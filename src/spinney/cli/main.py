@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> None:
-    from cyclopts import App, CycloptsError, Parameter
+    from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
     # The parser would import every command in order to suggest one.
     if arguments and not arguments[0].startswith("-") and arguments[0] not in _COMMANDS:
@@ -78,8 +78,15 @@ def _run(arguments: list[str]) -> None:
         app.command(f"spinney.cli.{name}:{name}", name=name, help=summary, sort_key=position)
     try:
         app(arguments, verbose=False)
+    except UnusedCliTokensError as error:
+        extra = " ".join(error.unused_tokens or ())
+        raise ValueError(
+            f"{extra!r} was not expected. Quote a name that has spaces, and repeat a flag to give "
+            "it several values."
+        ) from None
     except CycloptsError as error:
-        raise ValueError(" ".join(str(error).split())) from None
+        command = f"{arguments[0]} " if arguments[0] in _COMMANDS else ""
+        raise ValueError(f"{' '.join(str(error).split())} See spinney {command}--help.") from None
 
 
 def _message(error: BaseException) -> str:

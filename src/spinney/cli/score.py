@@ -57,6 +57,11 @@ def score(
     require_column(scored.frame.columns, actual, "--actual")
     require_column(scored.frame.columns, predicted, "--predicted")
     frame = with_target(scored.frame, actual, predicted)
+    if is_text(frame[predicted]) and not is_text(frame[actual]):
+        raise ValueError(
+            f"Column {predicted!r} holds text such as {frame[predicted][0][:40]!r}, but {actual!r} "
+            f"doesn't. If both are classes, add --categorical {actual}."
+        )
     _note_gaps(scored.frame, actual, predicted)
     known = None if train is None else _training_targets(train, reading, scored, frame[actual])
     card = score_predictions(

@@ -29,9 +29,14 @@ def is_classes(column: pl.Series, task: Task | None) -> bool:
             f"The target {name!r} holds text such as {listing([column[0]])}, but --task regression "
             "needs numbers. Leave --task out to predict classes."
         )
-    if not column.dtype.is_numeric():
-        return task != "regression"
     count = column.n_unique()
+    if not column.dtype.is_numeric():
+        if count > MOST_NUMBERED_CLASSES or count == len(column) > _MANY_NUMBERED_CLASSES:
+            output.note(
+                f"The target {name!r} is text, so each of its {count:,} values is a class. So many "
+                "are slow and hard to learn; check that it is the column you mean."
+            )
+        return task != "regression"
     if task == "classification":
         _question_numbered_classes(name, count)
     elif task is None and 2 < count <= _FEW_VALUES:
