@@ -1,7 +1,8 @@
 """Test skill of untuned forests on seven tables: python -m benchmarks.accuracy
 
 Spinney has the command line's defaults, and each peer its own. Skill is against the training
-mean, which for two classes is the Brier skill. Exits with 1 if a target is missed.
+mean, which for two classes is the Brier skill. YDF needs several minutes for flights. Exits with 1
+if a target is missed.
 """
 
 import argparse
