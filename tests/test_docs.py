@@ -28,7 +28,9 @@ def run(script, folder, **options):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda p: p.name
+    "page",
+    [page for page in PAGES if commands(page) or blocks(page, "python")],
+    ids=lambda p: p.name,
 )
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
