@@ -261,3 +261,11 @@ def test_hostile_names_and_cells_stay_text(tmp_path):
     predicted = table_of("predict", model, path, "--keep", "*")
     assert predicted.columns == ["*", "prediction"]
     assert set(predicted["prediction"]) == {"'=1+1", "\\x1b[2J[red]", "c"}
+
+
+def test_one_row_and_text_weights_are_refused_plainly(tmp_path):
+    flags = ("fit", tmp_path / "a.csv", "--target", "amount")
+    saved(sales(1), tmp_path / "a.csv")
+    assert "Only one row" in refusal(*flags)
+    saved(sales(), tmp_path / "a.csv")
+    assert "not text such as 'shop " in refusal(*flags, "--weight", "shop")

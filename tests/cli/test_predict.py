@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import polars as pl
 import pytest
@@ -145,3 +147,30 @@ def test_the_training_files_conventions_settle_an_ambiguous_row(tmp_path):
     (tmp_path / "row.csv").write_text("day;size\n02/09/2024;2,500\n")
     run("fit", tmp_path / "train.csv", "--target", "y", "--model", "cart", "--out", tmp_path / "m")
     assert table_of("predict", tmp_path / "m", tmp_path / "row.csv").item() == 9
+
+
+@pytest.mark.parametrize(
+    ("columns", "text", "rows"),
+    [
+        (["size"], 'size\n1\n\n""\n9\n\n', [(1,), (None,), (None,), (9,)]),
+        (["size"], 'size\n""\n', [(None,)]),
+        (["size", "weight"], "Weight;size\n;\n2;9\n\n;\n", [(None, None), (9, 2), (None, None)]),
+        (["size", "weight"], "id,size,weight\nA,1,2\n,,\nB,9,2\n,,\n", [(1, 2), (9, 2)]),
+    ],
+)
+def test_a_row_with_every_value_missing_keeps_its_place(tmp_path, columns, text, rows):
+    table, model = saved(sales().select(*columns, "amount"), tmp_path / "a.csv"), tmp_path / "model"
+    run("fit", table, "--target", "amount", *FEW_TREES, "--out", model)
+    (tmp_path / "new.csv").write_text(text)
+    same = pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.Float64), orient="row")
+    same.write_parquet(tmp_path / "new.parquet")
+    expected = run("predict", model, tmp_path / "new.parquet").out
+    assert run("predict", model, tmp_path / "new.csv").out == expected
+
+
+def test_a_boolean_class_is_spelt_as_in_its_probability_column(tmp_path):
+    frame = sales().select("size", y=pl.col("amount") > 15)
+    table, model = saved(frame, tmp_path / "a.csv"), tmp_path / "model"
+    run("fit", table, "--target", "y", *FEW_TREES, "--out", model)
+    for row in csv.DictReader(run("predict", model, table, "--proba").out.splitlines()):
+        assert float(row[f"proba_{row['prediction']}"]) >= 0.5

@@ -96,3 +96,27 @@ def test_score_says_which_rows_it_dropped(tmp_path):
     assert "3 rows" in result.out
     assert "1 row in which 'y'" in result.err
     assert "1 row in which 'p'" in result.err
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), (1, 2), (0, 1), (False, True)])
+def test_score_takes_either_probability_column_of_predict(tmp_path, labels):
+    def labelled(frame):
+        high = (frame["amount"] + 10 * np.sin(np.arange(frame.height)) > 15).to_list()
+        return frame.select("size", y=pl.Series([labels[one] for one in high]))
+
+    old = saved(labelled(sales()), tmp_path / "old.csv")
+    new = saved(labelled(sales(80, seed=1)), tmp_path / "new.csv")
+    held = tmp_path / "held.csv"
+    card = card_of("fit", old, "--target", "y", *FEW_TREES, "--test", new, "--predictions", held)
+    for label in labels:
+        flags = ("--actual", "y", "--predicted", f"proba_{label}", "--train", old)
+        assert card_of("score", held, *flags)["skill"] == pytest.approx(card["skill"])
+
+
+def test_held_out_predictions_carry_the_weights_behind_the_score(tmp_path):
+    table, path = saved(sales(), tmp_path / "a.csv"), tmp_path / "held.csv"
+    flags = ("--weight", "weight", "--folds", 2, "--predictions", path)
+    card = card_of("fit", table, "--target", "amount", *FEW_TREES, *flags)
+    held = pl.read_csv(path)
+    errors = (held["amount"] - held["prediction"]) ** 2
+    assert card["mse"] == pytest.approx(np.average(errors, weights=held["weight"]))

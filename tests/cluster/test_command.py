@@ -102,3 +102,10 @@ def test_an_address_without_a_scheduler(penguins_csv, monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         message = refusal("fit", penguins_csv, "--target", "sex", "--cluster", address)
     assert "dask scheduler" in message
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused_without_connecting(penguins_csv, monkeypatch, address):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("It connected."))
+    message = refusal("fit", penguins_csv, "--target", "sex", "--cluster", address)
+    assert "tcp://127.0.0.1:8786" in message

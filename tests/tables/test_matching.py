@@ -7,6 +7,9 @@ from spinney.tables.matching import Matcher, listing, near_twins
     ("known", "value", "found"),
     [
         (["ash", "New York"], "new  york ", 1),
+        (["ash", "New York"], "Ｎew\xa0York\u200b", 1),
+        (["caf\xe9"], "cafe\u0301", 0),
+        (["m2"], "m²", None),
         (["Oak", "oak"], "OAK", None),
         (["ash"], "elm", None),
         ([3, 20], "20.0", 1),

@@ -28,6 +28,7 @@ from spinney.learn.assess import design_for
 from spinney.learn.settings import Settings
 from spinney.scoring import display
 from spinney.scoring.comparison import BASELINE, Standing, rank
+from spinney.tables.safe_text import counted
 
 
 def compare(
@@ -74,7 +75,7 @@ def _show(standings: list[Standing]) -> None:
     classify = best.card.classes is not None
     titles = ["Brier skill", "Accuracy"] if classify else ["Out-of-sample R2", "RMSE"]
     header = ["Learner", titles[0], "95% interval", titles[1], ""]
-    output.say(f"Comparison: {best.card.design}, {output.counted(best.card.n, 'row')}", "")
+    output.say(f"Comparison: {best.card.design}, {counted(best.card.n, 'row')}", "")
     output.say(*output.aligned([header, *(_row(one, best) for one in standings)], "<>>><"))
     output.say("", _verdict(standings))
     cautions = next(one for one in standings if one.name != BASELINE).card.warnings

@@ -102,6 +102,8 @@ def prepare(reading: Reading, roles: Roles) -> Dataset:
     """Drop the rows without a target, leave out what is no feature, and encode the rest."""
     roles.check(reading.frame.columns)
     frame = with_target(reading.frame, roles.target)
+    if frame.height == 1:
+        raise ValueError(f"Only one row has a value of {roles.target!r}: too few to learn from.")
     target = target_of(frame[roles.target], roles.task)
     left_out = roles.not_features()
     for name in roles.undecided(frame.columns):
@@ -154,6 +156,11 @@ def weights_of(frame: pl.DataFrame, name: str | None) -> Floats | None:
     if name is None:
         return None
     column = require_filled(frame[name], "--weight")
+    if is_text(column):
+        raise ValueError(
+            f"Column {name!r} (--weight) must hold numbers, not text such as "
+            f"{listing([column[0]])}."
+        )
     return encode_weights(column, len(column), f"column {name!r} (--weight)")
 
 

@@ -12,7 +12,7 @@ from spinney.export.onnx_graph import to_onnx
 from spinney.export.sql import to_sql
 from spinney.model.file import load_model
 from spinney.model.model import Model
-from spinney.tables.safe_text import printable
+from spinney.tables.safe_text import counted, printable
 from spinney.tables.writing import replacing
 
 _DEFAULT_TABLE = "data"
@@ -60,7 +60,7 @@ def export(
         return
     with replacing(out) as temporary:
         temporary.write_bytes(content)
-    output.note(f"Wrote {output.counted(len(content), 'byte')} to {out}.")
+    output.note(f"Wrote {counted(len(content), 'byte')} to {out}.")
 
 
 def _check_fit_for_terminal(model: Model, format: str, table: str) -> None:

@@ -12,6 +12,7 @@ import distributed
 import numpy as np
 import polars as pl
 from dask.delayed import delayed
+from distributed.comm import get_address_host_port
 
 from spinney.cli import output, parquet_parts
 from spinney.cli.dataset import features
@@ -31,6 +32,7 @@ from spinney.model.model import Model
 from spinney.reporting.evidence import FoldKeeper
 from spinney.scoring.scorecard import held_out_of
 from spinney.tables.reading import Reading
+from spinney.tables.safe_text import counted
 
 # A single file of up to this many cells is read here and sent, so the workers needn't see it.
 _LARGEST_SENT_CELLS = 2**25
@@ -56,8 +58,13 @@ def run_on_cluster(request: Request, address: str) -> Outcome:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    if not address.strip():
-        raise ValueError("--cluster needs a scheduler's address, such as tcp://127.0.0.1:8786.")
+    # A client that is given a malformed address hangs when it is discarded.
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        raise ValueError(
+            f"--cluster needs a scheduler's address, such as tcp://127.0.0.1:8786, not {address!r}."
+        ) from None
     logging.getLogger("distributed").setLevel(logging.ERROR)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -89,7 +96,7 @@ def _gathered(request: Request, slices: list[Slice]) -> Reading:
 
 
 def _dialect(slices: list[Slice]) -> str:
-    return output.counted(len({piece.path for piece in slices}), "Parquet file")
+    return counted(len({piece.path for piece in slices}), "Parquet file")
 
 
 def _conventions(request: Request) -> dict[str, Any]:
@@ -115,7 +122,7 @@ def _run_in_parts(client: Any, request: Request, slices: list[Slice]) -> Outcome
         treeless = Model(summary.schema, summary.outputs, (), settings.learner, "", baseline, "")
         test = read_labelled(request.test, request.reading, replace(treeless, origin=origin))
     summary.show(json=request.json)
-    parts = output.counted(table.census.parts, "part")
+    parts = counted(table.census.parts, "part")
     output.note(f"The rows are shuffled into {parts}, and each tree learns from one.")
 
     with output.progress("Fitting") as advance:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from spinney.cli import output
 from spinney.cli.flags import ReadFlags
 from spinney.cli.paths import require_file
 from spinney.tables.matching import fold, listing
 from spinney.tables.reading import Reading, read
-from spinney.tables.safe_text import nearest
+from spinney.tables.safe_text import counted, nearest
 
 _MOST_NAMES_LISTED = 12
 
@@ -57,7 +56,7 @@ def require_filled(column: pl.Series, role: str) -> pl.Series:
     gaps = len(column) - int(is_filled(column).sum())
     if gaps:
         raise ValueError(
-            f"Column {column.name!r} ({role}) is missing in {output.counted(gaps, 'row')}. "
+            f"Column {column.name!r} ({role}) is missing in {counted(gaps, 'row')}. "
             "Fill those cells, or drop those rows."
         )
     return column

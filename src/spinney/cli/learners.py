@@ -8,7 +8,7 @@ from typing import Any
 from spinney.learn.checking import check_ranges
 from spinney.learn.settings import Learner, Settings
 from spinney.model.model import Model
-from spinney.tables.safe_text import nearest
+from spinney.tables.safe_text import counted, nearest
 
 _GROWING = (
     "criterion",
@@ -132,7 +132,6 @@ def title_of(model: Model) -> str:
     if not model.is_forest:
         leaves = int((model.nodes().column < 0).sum())
         pruned = ", pruned by cross-validation" * (model.settings.get("ccp_alpha") == "cv")
-        return f"{title} with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}{pruned}"
-    trees = len(model.trees)
+        return f"{title} with {counted(leaves, 'leaf', 'leaves')}{pruned}"
     shrinkage = f", shrinkage {model.shrinkage:g}" * (model.shrinkage > 0)
-    return f"{title} of {trees:,} tree{'s' * (trees > 1)}{shrinkage}"
+    return f"{title} of {counted(len(model.trees), 'tree')}{shrinkage}"

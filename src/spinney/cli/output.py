@@ -44,10 +44,6 @@ def print_json(fields: Mapping[str, Any]) -> None:
     print(json.dumps(plain(dict(fields)), indent=2, allow_nan=False))
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def shortened(text: str, longest: int = _LONGEST_CELL) -> str:
     text = printable(text)
     return text if len(text) <= longest else text[: longest - 3] + "..."

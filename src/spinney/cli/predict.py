@@ -22,6 +22,7 @@ from spinney.core.threads import thread_count
 from spinney.model.model import Model
 from spinney.scoring.measures import rarer_class
 from spinney.tables.conforming import conform
+from spinney.tables.safe_text import counted
 from spinney.tables.table import Table
 from spinney.tables.writing import write_table
 
@@ -82,7 +83,7 @@ def predict(
         results += _shap_columns(fitted, rows, predicted, threads)
     write_table(side_by_side([frame[name] for name in dict.fromkeys(kept)], results), out)
     if out is not None:
-        output.note(f"Wrote {output.counted(len(rows), 'prediction')} to {out}.")
+        output.note(f"Wrote {counted(len(rows), 'prediction')} to {out}.")
 
 
 def _check_classes(model: Model, proba: bool, threshold: float | None) -> None:
@@ -94,9 +95,7 @@ def _check_classes(model: Model, proba: bool, threshold: float | None) -> None:
     if threshold is None:
         return
     if counts != (2,):
-        has = (
-            f"has {output.counted(sum(counts), 'class', 'classes')}" if counts else "is regression"
-        )
+        has = f"has {counted(sum(counts), 'class', 'classes')}" if counts else "is regression"
         raise ValueError(f"--threshold is for two classes, but this model {has}.")
     if not 0 <= threshold <= 1:
         raise ValueError(f"--threshold is a probability, from 0 to 1, not {threshold:g}.")

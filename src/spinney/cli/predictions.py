@@ -67,7 +67,7 @@ def held_out_table(model: Model, card: Scorecard, frame: pl.DataFrame, target: s
     positions = pl.repeat(None, frame.height, dtype=pl.Int64, eager=True)
     positions.scatter(known[scored], np.arange(scored.sum()))
     ids = [name for name, why in model.origin.get("left_out", {}).items() if why == ROW_ID]
-    names = [*ids, model.origin.get("group"), model.origin.get("time"), target]
+    names = [*ids, *(model.origin.get(role) for role in ("group", "time", "weight")), target]
     kept = [frame[name] for name in dict.fromkeys(names) if name in frame.columns]
     spread = [unnamed(column).gather(positions).alias(column.name) for column in results]
     numbers = pl.Series("row", np.arange(1, frame.height + 1))

@@ -16,6 +16,7 @@ from spinney.model.file import load_model
 from spinney.model.model import Model
 from spinney.scoring.plan import Plan
 from spinney.tables.reading import Reading, read
+from spinney.tables.safe_text import counted
 from spinney.tables.schema import Column
 from spinney.tables.target import Target, encode_groups
 
@@ -84,7 +85,7 @@ def read_labelled(path: str, flags: ReadFlags, model: Model) -> Labelled:
     ]
     frame = with_target(reading.frame, *targets)
     if dropped := reading.frame.height - frame.height:
-        output.note(f"Dropped {output.counted(dropped, 'row')} with a missing target.")
+        output.note(f"Dropped {counted(dropped, 'row')} with a missing target.")
     rows = NewRows.of(
         model,
         features_for(model, frame, targets),

@@ -19,8 +19,10 @@ from spinney.cli.inputs import (
 from spinney.cli.paths import require_file
 from spinney.core.arrays import Array
 from spinney.scoring.outside import score_predictions
+from spinney.tables.matching import Matcher
 from spinney.tables.reading import Reading, read
-from spinney.tables.schema import Column
+from spinney.tables.safe_text import counted
+from spinney.tables.schema import Category, Column
 
 
 def score(
@@ -41,7 +43,7 @@ def score(
     actual
         The column of true values.
     predicted
-        The column of predictions.
+        The column of predictions, or a class's probability, named like proba_yes.
     train
         The table that the model was trained on. Its mean of the actual column is the baseline.
     baseline
@@ -64,9 +66,11 @@ def score(
         )
     _note_gaps(scored.frame, actual, predicted)
     known = None if train is None else _training_targets(train, reading, scored, frame[actual])
-    card = score_predictions(
-        _values(frame[actual]), _values(frame[predicted]), train=known, baseline=baseline
-    )
+    truth = _values(frame[actual])
+    if (label := _class_named(frame[predicted], frame[actual])) is not None:
+        output.note(f"{predicted!r} is scored as the probability that {actual!r} is {label!r}.")
+        truth, known = truth == label, None if known is None else known == label
+    card = score_predictions(truth, _values(frame[predicted]), train=known, baseline=baseline)
     if json:
         dropped = {"dropped_rows": scored.frame.height - frame.height}
         output.print_json(card.to_dict(predictions=False) | dropped)
@@ -74,13 +78,24 @@ def score(
         output.say_block(str(card))
 
 
+def _class_named(predicted: pl.Series, actual: pl.Series) -> Category | None:
+    """The class whose probability a column such as proba_yes holds, unless it needs no recoding."""
+    if not (predicted.name.startswith("proba_") and predicted.dtype.is_numeric()):
+        return None
+    labels: list[Category] = unnamed(actual).unique().to_list()
+    found = Matcher(labels).find(predicted.name.removeprefix("proba_"))
+    if found is None or (labels[found] == 1 and set(labels) <= {0, 1}):
+        return None
+    return labels[found]
+
+
 def _note_gaps(frame: pl.DataFrame, actual: str, predicted: str) -> None:
     known = is_filled(frame[actual])
     if unknown := int((~known).sum()):
-        output.note(f"Dropped {output.counted(unknown, 'row')} in which {actual!r} is missing.")
+        output.note(f"Dropped {counted(unknown, 'row')} in which {actual!r} is missing.")
     if unanswered := int((known & ~is_filled(frame[predicted])).sum()):
         output.note(
-            f"Dropped {output.counted(unanswered, 'row')} in which {predicted!r} is missing. If "
+            f"Dropped {counted(unanswered, 'row')} in which {predicted!r} is missing. If "
             "the model skipped the hard rows, the score flatters it."
         )
 

@@ -113,20 +113,8 @@ class _Shuffler:
         changed = np.flatnonzero((own != given) & ~(np.isnan(own) & np.isnan(given)))
         for first in range(0, len(changed), self._block):
             entries = changed[first : first + self._block]
-            altered = _with_column(self._table.take(rows[entries]), column, given[entries])
+            altered = self._table.take_altered(rows[entries], column, given[entries])
             values = self._predict(altered, entries)
             # Classes that the model never saw come last, and keep their probability of 0.
             predicted[entries, : values.shape[1]] = values
         return predicted
-
-
-def _with_column(copy: Table, column: int, cells: Floats) -> Table:
-    values = copy.values
-    if not copy.sparse:
-        values[:, column] = cells
-        return copy
-    from scipy.sparse import csr_array
-
-    values.data[values.indices == column] = 0
-    places = np.full(len(cells), column), np.arange(len(cells) + 1)
-    return Table(copy.schema, values + csr_array((cells, *places), shape=values.shape))

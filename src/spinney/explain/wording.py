@@ -25,10 +25,6 @@ def quoted(name: object) -> str:
     return text
 
 
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
-
-
 def percent(share: float) -> str:
     """Never 0% or 100% unless it is exactly that."""
     if share in (0, 1):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinney.core.arrays import Floats
-from spinney.explain.importance import _with_column, importance_of
+from spinney.explain.importance import importance_of
 from spinney.reporting.evidence import Evidence, sample_of
 from spinney.tables.schema import Column
 
@@ -61,7 +61,7 @@ def dependence(evidence: Evidence, index: int) -> Dependence | None:
         return None
     entries = sample_of(len(held.rows), _DEPENDENCE_ROWS)
     rows = np.tile(held.rows[entries], len(grid))
-    altered = _with_column(table.take(rows), index, np.repeat(grid, len(entries)))
+    altered = table.take_altered(rows, index, np.repeat(grid, len(entries)))
     predicted = evidence.predict(altered, rows).reshape(len(grid), len(entries), -1)
     weights = held.scored.row_weights[entries]
     means = np.einsum("r,grw->gw", weights / weights.sum(), predicted)

@@ -15,7 +15,7 @@ from spinney.core.arrays import Array
 from spinney.explain.outline import LEARNERS, Outline
 from spinney.explain.pictures.figure import tree_svg
 from spinney.explain.pictures.markup import NAMESPACE
-from spinney.explain.wording import amount, cell, counted, percent, quoted
+from spinney.explain.wording import amount, cell, percent, quoted
 from spinney.model.model import Model
 from spinney.reporting import driver_charts, drivers, fit_charts
 from spinney.reporting.evidence import Evidence
@@ -23,7 +23,7 @@ from spinney.reporting.stand_in import stand_in
 from spinney.reporting.verdict import verdict
 from spinney.scoring import display
 from spinney.scoring.scorecard import Scorecard, held_out_of
-from spinney.tables.safe_text import printable
+from spinney.tables.safe_text import counted, printable
 from spinney.tables.schema import Column
 from spinney.tables.table import Table
 

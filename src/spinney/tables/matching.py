@@ -1,6 +1,7 @@
 """Matching names and categories that differ only in letter case, spaces or number format."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -9,10 +10,15 @@ from spinney.tables.schema import Category
 
 # A leading zero marks a code, which is not the number that it looks like.
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,30})(\.\d{0,30})?([eE][+-]?\d{1,3})?", re.ASCII)
+FULL_WIDTH = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+# `str.split` knows every other space, the no-break ones included.
+_PLAINER = str.maketrans(FULL_WIDTH | {"\u200b": " ", "\ufeff": " "})
 
 
 def fold(text: str) -> str:
-    """The form in which near-twins are equal."""
+    """The form in which near-twins are equal: case, spaces, width and accents' coding aside."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_PLAINER))
     return "".join(text.casefold().split())
 
 

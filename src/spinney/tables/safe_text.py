@@ -1,4 +1,4 @@
-"""A user's names and cells, made fit for messages, terminals and pictures."""
+"""A user's names, cells and counts, made fit for messages, terminals and pictures."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,10 @@ _LONGEST_COMPARED = 200
 def printable(text: str) -> str:
     """The text on one line, with each control character written as its Python escape."""
     return _HARMFUL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def nearest(name: str, names: Iterable[str]) -> str:

@@ -34,6 +34,18 @@ class Table:
         """Some rows under the same schema, which may then list categories that they lack."""
         return Table(self.schema, self.values[rows])
 
+    def take_altered(self, rows: Array, column: int, cells: Floats) -> "Table":
+        """A copy of the rows at these positions, with `cells` in place of one column."""
+        values = self.values[rows]
+        if not self.sparse:
+            values[:, column] = cells
+            return Table(self.schema, values)
+        from scipy.sparse import csr_array
+
+        values.data[values.indices == column] = 0
+        places = np.full(len(cells), column), np.arange(len(cells) + 1)
+        return Table(self.schema, values + csr_array((cells, *places), shape=values.shape))
+
     def narrowed(self) -> "Table":
         """The table as if only its own rows had ever been read: absent categories are dropped."""
         values = self.values

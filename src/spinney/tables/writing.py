@@ -124,6 +124,9 @@ def _as_inert_text(frame: pl.DataFrame) -> pl.DataFrame:
 def _inert_column(column: pl.Series) -> pl.Series:
     import polars as pl
 
+    if column.dtype == pl.Boolean:
+        # As classes are spelt everywhere else, such as in the name proba_True.
+        return column.alias("cell").cast(pl.String).str.to_titlecase()
     if column.dtype == pl.Duration:
         return column.dt.to_string("iso")
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):

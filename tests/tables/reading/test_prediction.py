@@ -56,7 +56,9 @@ def test_unused_columns_stay_as_typed_and_are_never_refused(table):
 
 
 def test_skipped_rows_are_reported_since_they_shift_the_results(table):
-    assert table('size\n1\n""\n3\n\n', [SIZE], warns="before line 4") == {"size": [1, 3]}
+    spaced = "id,size\na,1\n,\nb,3\n"
+    assert table(spaced, [SIZE], warns="before line 4")["size"] == [1, 3]
+    assert table('size\n1\n""\n3\n\n', [SIZE], warns="line 3 is empty") == {"size": [1, None, 3]}
     assert table("size\n1\n?\n3\n\n", [SIZE]) == {"size": [1, None, 3]}
 
 

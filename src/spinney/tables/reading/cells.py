@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
+from spinney.tables.matching import FULL_WIDTH
 from spinney.tables.reading.job import shown
 from spinney.tables.reading.limits import MAX_CELL_CHARACTERS, long_cell
 
@@ -21,7 +22,7 @@ _PLACEHOLDER = (
     r"(?i)^(?:na\x00?|n/a|<na>|[-+]?nan|nat|null|none|--?|[–—]|\.|#n/a|#getting_data|#name\?"
     r"|#(?:div/0|null|num|ref|value|spill|calc)!)$"
 )
-_TO_ASCII = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {
+_TO_ASCII = FULL_WIDTH | {
     "\u3000": " ",
     "\xa0": " ",
     "\u2009": " ",

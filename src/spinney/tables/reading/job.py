@@ -41,7 +41,3 @@ def listed(texts: Iterable[str]) -> str:
 def option(name: str) -> str:
     """An option as both Python and the command line spell it."""
     return f"{name} (--{name.replace('_', '-')})"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 
 from spinney.tables.reading.cells import LITERAL, SPACES, Locate
+from spinney.tables.reading.empty_rows import with_empty_rows_marked
 from spinney.tables.reading.header import heads_numbers, starts_with_data
-from spinney.tables.reading.job import Job, counted, listed, option
+from spinney.tables.reading.job import Job, listed, option
 from spinney.tables.reading.limits import MAX_BLANK_ROWS, check_columns
 from spinney.tables.reading.rows import Row
 from spinney.tables.reading.totals import is_total_label
+from spinney.tables.safe_text import counted
 
 _HEAD_ROWS = 500
 _HEAD_SIZE = 2_000_000
@@ -48,6 +50,8 @@ class Block:
 
 def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterator[Row]]:
     """The plan, and the rows from the first one of data on."""
+    if job.columns:
+        rows = with_empty_rows_marked(rows, job, place)
     rows = _squeezed(rows, place)
     seen = _head(rows, job.options.header_row or 0)
     filled = [row for row in seen if row.cells]
