@@ -66,3 +66,13 @@ def test_the_scale_of_targets_and_weights_does_not_matter(criterion, power):
     assert np.array_equal(plain.number, scaled.number)
     assert np.allclose(plain.value, scaled.value / 2.0**power, rtol=1e-9)
     assert np.allclose(plain.gain / plain.gain.sum(), scaled.gain / scaled.gain.sum())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_idle_lanes_have_no_say_in_a_random_cut(seed, monkeypatch):
+    case = random_case(seed, "gini", 200, categories=30, learner="extra-trees")
+    case.X, case.categorical = case.X[:, :1], (0,)
+    case.X[::5] = np.nan
+    quick = case.grow()[0]
+    monkeypatch.setenv("SPINNEY_VECTORS", "no_shortlist")
+    assert same_trees(quick, case.grow()[0])

@@ -12,11 +12,11 @@ from spinney.core.threads import cancel_flag, map_in_order
 _QUICK_CELLS = 2**15
 _CELLS_PER_TASK = 2**17
 _MOST_CELLS_PER_TASK = 2**21
-# A vector load may run this many ranks past the last row.
-_OVERREAD = 16
+# Vector loads may run this many ranks past the last row.
+_OVERREAD = 128
 # A node reads a few columns of scattered rows. Those share cache lines if the table lies by row,
 # unless it is so wide that they don't.
-_WIDEST_ROW_BYTES = 1024
+_WIDEST_ROW_BYTES = 256
 
 
 class Ranks(NamedTuple):
@@ -26,7 +26,8 @@ class Ranks(NamedTuple):
     gaps: Bools
 
 
-def rank(values: Array, categories: Ints, threads: int) -> Ranks:
+def rank(values: Array, categories: Ints, threads: int, *, whole_rows: bool = False) -> Ranks:
+    """`whole_rows` says that nodes will read most of the columns."""
     rows, columns = values.shape
     distinct = np.empty(columns, dtype=np.uint32)
     gaps = np.empty(columns, dtype=np.bool_)
@@ -45,7 +46,7 @@ def rank(values: Array, categories: Ints, threads: int) -> Ranks:
 
     parts = list(map_in_order(rank_group, groups, threads, cancel))
     dtype = np.min_scalar_type(distinct.max())
-    by_row = columns * dtype.itemsize <= _WIDEST_ROW_BYTES
+    by_row = whole_rows or columns * dtype.itemsize <= _WIDEST_ROW_BYTES
     memory = np.zeros(values.size + _OVERREAD, dtype=dtype)
     table = memory[: values.size].reshape(values.shape, order="C" if by_row else "F")
 

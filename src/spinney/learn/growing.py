@@ -12,7 +12,7 @@ from spinney.core.ranks import rank
 from spinney.core.sparse import compressed
 from spinney.core.subtrees import grow_on_threads
 from spinney.core.threads import CancelFlag, cancel_flag, thread_count
-from spinney.learn.rules import constraints_of, cuts_at_random, rules_of
+from spinney.learn.rules import columns_per_split, constraints_of, cuts_at_random, rules_of
 from spinney.learn.settings import Settings
 from spinney.model.tree import Records, Tree
 from spinney.tables.table import Table, missing_shares
@@ -124,7 +124,8 @@ def _unit_of(targets: Floats) -> float:
 def _columns_of(table: Table, categories: Ints, settings: Settings) -> dict[str, Any]:
     values = table.values
     if not table.sparse and not cuts_at_random(settings):
-        ranks = rank(values, categories, thread_count(settings.n_jobs))
+        most = 4 * columns_per_split(settings.max_features, len(categories)) >= len(categories)
+        ranks = rank(values, categories, thread_count(settings.n_jobs), whole_rows=most)
         return {
             "cells": values,
             "ranks": ranks.table,

@@ -6,16 +6,22 @@ INLINE void copy_ranks(const Node *node, const Grid *grid, uint32_t column, int 
     const char *start = cell_at(grid, 0, column);
     const Sample *samples = node->samples;
     ptrdiff_t stride = grid->row_stride;
-    for (size_t position = 0, size = node->size; position < size; position++)
+    size_t position = 0, size = node->size;
+    for (; size > 4096 && position + 2 * ROWS_AHEAD < size; position++) {
+        __builtin_prefetch(start + samples[position + 2 * ROWS_AHEAD].row * stride);
         ranks[position] = read_rank(start + samples[position].row * stride, bytes);
+    }
+    for (; position < size; position++) ranks[position] = read_rank(start + samples[position].row * stride, bytes);
 }
 
 static double *load_values(Worker *worker, uint32_t column) {
     const Node *node = &worker->node;
     const Grid grid = worker->problem->cells;
     double *values = ROOM(worker, values, double, node->size);
-    for (uint32_t position = 0; position < node->size; position++)
+    for (uint32_t position = 0; position < node->size; position++) {
+        __builtin_prefetch(cell_at(&grid, node->samples[MIN(position + 2 * ROWS_AHEAD, node->size - 1)].row, column));
         values[position] = read_value(cell_at(&grid, node->samples[position].row, column), grid.bytes);
+    }
     return values;
 }
 
@@ -34,7 +40,6 @@ uint32_t *load_codes(Worker *worker, uint32_t column) {
     return ranks;
 }
 
-/* A random cut is a column of two ranks, which the decider then treats as any other. */
 void rank_at_random(Worker *worker, uint32_t column, const double *values, uint32_t count,
                     uint32_t *ranks) {
     double least = INFINITY, most = -INFINITY;
@@ -44,7 +49,27 @@ void rank_at_random(Worker *worker, uint32_t column, const double *values, uint3
     }
     double threshold = worker->threshold = random_threshold(worker, column, least, most);
     for (uint32_t index = 0; index < count; index++)
-        ranks[index] = (values[index] == values[index]) + (values[index] > threshold);
+        ranks[index] = side_of(values[index], threshold);
+}
+
+/* As the tree's thresholds see them. */
+static double *load_tested_values(Worker *worker, uint32_t column) {
+    const int32_t *order = order_of(worker, column);
+    double *values = load_values(worker, column);
+    for (uint32_t position = 0; order && position < worker->node.size; position++)
+        values[position] = position_in(order, values[position]);
+    return values;
+}
+
+/* The ranks of a random cut whose threshold is already drawn. */
+uint32_t *load_sides(Worker *worker, const Cut *cut) {
+    if (!worker->problem->cells.start) return load_sparse_ranks(worker, cut->column);
+    if (worker->loaded == cut->column) return worker->buffers.ranks.data;
+    const double *values = load_tested_values(worker, cut->column);
+    uint32_t *ranks = rank_room(worker);
+    for (size_t position = 0, size = worker->node.size; position < size; position++)
+        ranks[position] = side_of(values[position], cut->threshold);
+    return ranks;
 }
 
 uint32_t *load_ranks(Worker *worker, uint32_t column) {
@@ -52,11 +77,8 @@ uint32_t *load_ranks(Worker *worker, uint32_t column) {
     const int32_t *order = order_of(worker, column);
     if (!worker->problem->cells.start) return load_sparse_ranks(worker, column);
     if (worker->problem->rules.random_cuts) {
-        double *values = load_values(worker, column);
         uint32_t *ranks = rank_room(worker);
-        for (uint32_t position = 0; order && position < size; position++)
-            values[position] = position_in(order, values[position]);
-        rank_at_random(worker, column, values, size, ranks);
+        rank_at_random(worker, column, load_tested_values(worker, column), size, ranks);
         return ranks;
     }
     if (worker->loaded == column) return worker->buffers.ranks.data;

@@ -35,7 +35,7 @@ static const double *forbid_wrong_way(Worker *worker, const Item *items, uint32_
     double *first = ROOM(worker, side_values, double, 2 * (size_t)count), *second = first + count;
     side_values(worker, items, count, first, second);
     /* A child that lies on a bound, or level with its sibling, must not fail by rounding. */
-    double slack = 1e-12 * node->range / node->target_scale;
+    double slack = 1e-13 * node->range / node->target_scale;
     for (uint32_t cut = 0; cut + 1 < count; cut++) {
         if (items[cut].rank == items[cut + 1].rank) continue;
         double one = true_value(worker, 0, first[cut]), other = true_value(worker, 0, second[cut]);
@@ -80,7 +80,7 @@ static void decide_order(Worker *worker, Item *items, uint32_t count, uint32_t f
 /* Tries the missing rows on each side of every cut, and alone against the rest. */
 void decide_items(Worker *worker, Items list, uint32_t column, uint32_t subset) {
     uint32_t known = list.count - list.missing;
-    Cut cut = {.column = column, .subset = subset};
+    Cut cut = {.column = column, .subset = subset, .threshold = worker->threshold};
     if (list.count < 2 || !known) return;
     decide_order(worker, list.items, list.count, 0, known - !list.missing, cut);
     if (!list.missing || known < 2) return;

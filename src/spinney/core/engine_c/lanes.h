@@ -10,6 +10,12 @@ typedef float Floats __attribute__((vector_size(4 * LANES)));
 #define SPLAT(type, value) ((value) - (type){0})
 #define TO_FLOATS(ints) __builtin_convertvector((Ints)(ints), Floats)
 
+#if defined(__clang__)
+#define SHUFFLE(type, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(type, a, b, ...) __builtin_shuffle(a, b, (type){__VA_ARGS__})
+#endif
+
 #if LANES == 16
 #define INTRINSIC(name) _mm512_##name
 typedef __m512i Whole;
@@ -82,17 +88,47 @@ INLINE uint32_t least(Ranks values) {
     return values[0];
 }
 
+/* The 32-bit words at `places` in a block of `bytes`, read whole and then permuted. That beats
+   reading them one by one for blocks up to PERMUTED_BYTES. */
+#if defined(WIDE_REGISTERS)
+enum { PERMUTED_BYTES = 128 };
+
+INLINE Ints words_at(const void *block, Ints places, ptrdiff_t bytes) {
+    __m512i wide, found = _mm512_loadu_si512(block);
+#if LANES == 16
+    wide = (Whole)places;
+#else
+    wide = _mm512_castsi256_si512((Whole)places);
+#endif
+    if (bytes <= 64) found = _mm512_permutexvar_epi32(wide, found);
+    else found = _mm512_permutex2var_epi32(found, wide, _mm512_loadu_si512((const char *)block + 64));
+#if LANES == 16
+    return (Ints)found;
+#else
+    return (Ints)_mm512_castsi512_si256(found);
+#endif
+}
+#else
+enum { PERMUTED_BYTES = LANES > 4 ? 8 * LANES : 0 };
+
+INLINE Ints words_at(const void *block, Ints places, ptrdiff_t bytes) {
+    Ints first, second;
+    memcpy(&first, block, sizeof first);
+    if (bytes <= (ptrdiff_t)sizeof first) return permuted(first, places);
+    memcpy(&second, (const char *)block + sizeof first, sizeof second);
+    return pick(places >= LANES, permuted(second, places), permuted(first, places));
+}
+#endif
+
 /* `table[places]`, for a table of `size` entries that is padded to whole pairs of vectors. */
 INLINE Floats look_up(const float *table, uint32_t size, Ints places) {
     const Ints *vectors = (const Ints *)table;
-#if LANES == 16
-    if (size <= 16) return (Floats)permuted(vectors[0], places);
-    Floats found = _mm512_permutex2var_ps((Floats)vectors[0], (Whole)places, (Floats)vectors[1]);
-    for (uint32_t first = 32; first < size; first += 32) {
-        Floats later = _mm512_permutex2var_ps((Floats)vectors[first / 16], (Whole)places, (Floats)vectors[first / 16 + 1]);
-        found = pick_floats(places >= (int32_t)first, later, found);
-    }
-    return found;
+#if defined(WIDE_REGISTERS)
+    if (size <= LANES) return (Floats)permuted(vectors[0], places);
+    Ints found = words_at(table, places, 128);
+    for (uint32_t first = 32; first < size; first += 32)
+        found = pick(places >= (int32_t)first, words_at(table + first, places, 128), found);
+    return (Floats)found;
 #elif LANES == 8
     if (size > 24) return _mm256_i32gather_ps(table, (Whole)places, 4);
     Ints found = permuted(vectors[0], places);
@@ -105,72 +141,3 @@ INLINE Floats look_up(const float *table, uint32_t size, Ints places) {
 #endif
 }
 
-INLINE Ranks widened(const char *cells, int bytes) {
-    Ranks ranks;
-#if LANES == 16
-    if (bytes == 1) return (Ranks)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)cells));
-    if (bytes == 2) return (Ranks)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)cells));
-#elif LANES == 8
-    if (bytes == 1) return (Ranks)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)cells));
-    if (bytes == 2) return (Ranks)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)cells));
-#endif
-    if (bytes == 4) memcpy(&ranks, cells, sizeof ranks);
-    else FOR_EACH_LANE(lane) ranks[lane] = read_rank(cells + lane * bytes, bytes);
-    return ranks;
-}
-
-/* Up to LANES columns that are searched together. */
-typedef struct {
-    const uint32_t *columns;
-    uint32_t count;
-    bool adjacent; /* Their ranks lie side by side in each row. */
-} Group;
-
-INLINE Group group_at(const Worker *worker, const uint32_t *columns, uint32_t count, uint32_t first) {
-    const Grid *grid = &worker->problem->ranks;
-    bool in_order = columns == worker->columns && !worker->drawn;
-    return (Group){columns + first, MIN(count - first, LANES), in_order && grid->column_stride == grid->bytes};
-}
-
-INLINE Ints used_lanes(Group group) { return lane_numbers() < (int32_t)group.count; }
-
-INLINE bool group_has_gaps(const Problem *problem, Group group) {
-    bool gaps = false;
-    for (uint32_t lane = 0; problem->any_gaps && lane < group.count; lane++)
-        gaps |= problem->gaps[group.columns[lane]];
-    return gaps;
-}
-
-INLINE void gather_as(const Grid *grid, Group group, const Sample *samples, size_t size, int bytes,
-                      Ranks *restrict ranks) {
-    ptrdiff_t stride = grid->row_stride;
-    if (group.adjacent) {
-        const char *start = cell_at(grid, 0, group.columns[0]);
-        for (size_t index = 0; index < size; index++)
-            ranks[index] = widened(start + samples[index].row * stride, bytes);
-        return;
-    }
-    /* Four columns at a time keep their addresses in registers. */
-    for (uint32_t lane = 0; lane < group.count; lane += 4) {
-        const char *starts[4];
-        for (uint32_t next = 0; next < 4; next++)
-            starts[next] = cell_at(grid, 0, group.columns[MIN(lane + next, group.count - 1)]);
-        for (size_t index = 0; index < size; index++)
-            for (uint32_t next = 0; next < 4; next++)
-                ranks[index][lane + next] = read_rank(starts[next] + samples[index].row * stride, bytes);
-    }
-}
-
-/* The samples' ranks in the group's columns. What unused lanes hold is arbitrary. */
-INLINE void gather(const Worker *worker, Group group, const Sample *samples, size_t size,
-                   Ranks *restrict ranks) {
-    const Grid *grid = &worker->problem->ranks;
-    if (grid->bytes == 1) gather_as(grid, group, samples, size, 1, ranks);
-    else if (grid->bytes == 2) gather_as(grid, group, samples, size, 2, ranks);
-    else gather_as(grid, group, samples, size, 4, ranks);
-    for (uint32_t lane = 0; worker->sapling->orders && lane < group.count; lane++) {
-        const int32_t *order = order_of(worker, group.columns[lane]);
-        for (size_t index = 0; order && index < size; index++)
-            ranks[index][lane] = rank_in(order, ranks[index][lane]);
-    }
-}

@@ -13,8 +13,10 @@
 #define LANES 8
 #define NAMED(search) search##_avx2
 #include "lanes.h"
+#include "lanes_gather.h"
 #include "lanes_buckets.h"
 #include "lanes_random.h"
+#include "lanes_rows.h"
 #include "lanes_small.h"
 
 #if defined(__clang__)

@@ -1,4 +1,4 @@
-/* The vector searches for AVX-512. Sixteen lanes of buckets would not fit the nearest cache. */
+/* The vector searches for AVX-512, on sixteen columns at once. */
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -11,9 +11,12 @@
 #endif
 
 #define LANES 16
+#define WIDE_REGISTERS
 #define NAMED(search) search##_avx512
 #include "lanes.h"
+#include "lanes_gather.h"
 #include "lanes_random.h"
+#include "lanes_rows.h"
 #include "lanes_small.h"
 
 #if defined(__clang__)

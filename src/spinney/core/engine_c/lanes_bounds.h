@@ -79,15 +79,10 @@ INLINE Floats inside_bound(Edge start, Edge end, Floats most_start, Floats most_
                  most_start * start.inverse_before + most_end * end.inverse_after + squares);
 }
 
-#if defined(__clang__)
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Ints){__VA_ARGS__})
-#endif
 #if LANES == 8
-#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4)
+#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4)
 #else
-#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(a, b, i, j, k, l)
+#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l)
 #endif
 
 /* A regression bucket keeps four integers together for each lane, so that a row is one addition.

@@ -92,14 +92,19 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
 }
 
 static uint32_t buckets_for(const Worker *worker, const Scales *scales) {
-    uint32_t rows_each = worker->problem->width ? 2 * scales->channels : 4;
-    return MIN(MAX(worker->node.size / rows_each, FEWEST_BUCKETS), MOST_BUCKETS);
+    extern int TUNE[8];
+    uint32_t rows_each = (TUNE[1]?:4) * (worker->problem->width ? scales->channels : 2) / 2;
+    return MIN(MAX(worker->node.size / rows_each, TUNE[3]?:FEWEST_BUCKETS), TUNE[2]?:MOST_BUCKETS);
 }
 
 /* Fits each lane's buckets to the range of `ranks`: all of the node's, or else a sample. */
 static Survey survey_ranges(const Worker *worker, Group group, const Ranks *ranks, uint32_t size,
                             uint32_t most_buckets) {
     Ranks below_low = SPLAT(Ranks, UINT32_MAX), high = {0};
+    uint32_t widest = 0;
+    for (uint32_t lane = 0; lane < group.count; lane++) widest = MAX(widest, worker->problem->distinct[group.columns[lane]]);
+    /* Where every value has a bucket anyway, a narrower range would save less than it costs. */
+    if (widest <= most_buckets && 8 * widest < size) size = 0;
     for (uint32_t index = 0; index < size; index++) {
         below_low = lesser(below_low, ranks[index] - 1);
         high = greater(high, ranks[index]);
@@ -153,6 +158,13 @@ INLINE void add_rows(const Survey *survey, uint32_t lanes, uint32_t channels, co
 #undef ADD_FOR
 }
 
+/* Some of the node's rows: few enough that each column finds them still in the nearest cache. */
+static void gather_chunk(const Worker *worker, Group group, uint32_t first, Ranks *ranks) {
+    uint32_t left = worker->node.size - first, size = MIN(left, CHUNK_ROWS);
+    if (left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST) gather(worker, group, worker->node.samples + first, size, true, ranks);
+    else gather(worker, group, worker->node.samples + first, size, false, ranks);
+}
+
 /* `held` is NULL, or has room for all the node's ranks. */
 static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ranks *held, Ints *cells) {
     const Node *node = &worker->node;
@@ -161,7 +173,8 @@ static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ra
     Sample spaced[SAMPLE_ROWS];
     for (size_t index = 0; !held && index < surveyed; index++)
         spaced[index] = node->samples[index * node->size / surveyed];
-    gather(worker, group, held ? node->samples : spaced, surveyed, ranks);
+    if (!held) gather(worker, group, spaced, surveyed, false, ranks);
+    for (uint32_t first = 0; held && first < node->size; first += CHUNK_ROWS) gather_chunk(worker, group, first, held + first);
     Survey survey = survey_ranges(worker, group, ranks, surveyed, buckets_for(worker, scales));
     survey.cells = memset(cells, 0, (size_t)(survey.buckets + 1) * scales->channels * sizeof(Ints));
     survey.ranks = held;
@@ -170,7 +183,7 @@ static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ra
         Ranks *chunk = held ? ranks + first : ranks;
         void *payload = worker->buffers.lane_payload.data;
         poll_cancel(worker);
-        if (!held) gather(worker, group, node->samples + first, size, chunk);
+        if (!held) gather_chunk(worker, group, first, chunk);
         if (worker->problem->width)
             add_rows(&survey, group.count, scales->channels, chunk, size, (ClassRow *)payload + first, true, cells);
         else add_rows(&survey, group.count, 4, chunk, size, (Quad *)payload + first, false, cells);

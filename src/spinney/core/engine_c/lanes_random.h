@@ -1,11 +1,26 @@
 /* The search for random cuts: one threshold for each column, scored side by side in float64. */
 
-enum { WIDE_LANES = LANES / 2, RANDOM_CHUNK = 2048 };
+enum {
+    WIDE_LANES = LANES / 2,
+    RANDOM_CHUNK = 128,
+    HELD_VALUES = 1 << 17, /* A larger node is read twice: for its ranges, and for its sums. */
+};
 
 typedef double Doubles __attribute__((vector_size(4 * LANES)));
+typedef uint64_t Words __attribute__((vector_size(4 * LANES)));
 typedef int64_t Longs __attribute__((vector_size(4 * LANES)));
 
 INLINE Doubles only(Longs mask, Doubles values) { return (Doubles)((Longs)values & mask); }
+
+typedef float Singles __attribute__((vector_size(2 * LANES)));
+
+INLINE Doubles doubled(Singles values) {
+#if LANES > 4
+    return INTRINSIC(cvtps_pd)(values);
+#else
+    return __builtin_convertvector(values, Doubles);
+#endif
+}
 
 /* With a NaN first, these give the second. */
 #if LANES > 4
@@ -22,33 +37,54 @@ typedef struct {
     Doubles weight, sums[MOST_CHANNELS];
 } Side;
 
-INLINE void gather_values_as(const Grid *grid, Group group, const Sample *samples, size_t size, int bytes,
-                             Doubles *restrict values) {
+INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples, size_t size, int bytes,
+                             bool fetch, Doubles *restrict values) {
     const char *starts[WIDE_LANES];
     for (uint32_t lane = 0; lane < WIDE_LANES; lane++)
-        starts[lane] = cell_at(grid, 0, group.columns[MIN(lane, group.count - 1)]);
+        starts[lane] = cell_at(&grid, 0, group.columns[MIN(lane, group.count - 1)]);
     for (size_t index = 0; index < size; index++) {
-        ptrdiff_t offset = samples[index].row * grid->row_stride;
-        Doubles row;
-        if (group.adjacent && bytes == 4) {
-            float __attribute__((vector_size(2 * LANES))) narrow;
-            memcpy(&narrow, starts[0] + offset, sizeof narrow);
-            row = __builtin_convertvector(narrow, Doubles);
-        } else if (group.adjacent) memcpy(&row, starts[0] + offset, sizeof row);
-        else for (int lane = 0; lane < WIDE_LANES; lane++) row[lane] = read_value(starts[lane] + offset, bytes);
-        values[index] = row;
+        ptrdiff_t offset = samples[index].row * grid.row_stride;
+        if (fetch) fetch_row(&grid, samples + index, grid.row_stride);
+        if (group.adjacent && bytes == 8) {
+            memcpy(values + index, starts[0] + offset, sizeof(Doubles));
+        } else if (bytes == 8) {
+            Doubles row = {0};
+            for (int lane = 0; lane < WIDE_LANES; lane++) row[lane] = *(const double *)(starts[lane] + offset);
+            values[index] = row;
+        } else {
+            Singles row = {0};
+            if (group.adjacent) memcpy(&row, starts[0] + offset, sizeof row);
+            else for (int lane = 0; lane < WIDE_LANES; lane++) row[lane] = *(const float *)(starts[lane] + offset);
+            values[index] = doubled(row);
+        }
     }
 }
 
-static void gather_values(const Worker *worker, Group group, const Sample *samples, size_t size, Doubles *values) {
+/* Up to RANDOM_CHUNK of the node's rows, from `first`. Returns how many. */
+static uint32_t gather_values(const Worker *worker, Group group, uint32_t first, Doubles *values) {
     const Grid grid = worker->problem->cells;
-    if (grid.bytes == 4) gather_values_as(&grid, group, samples, size, 4, values);
-    else gather_values_as(&grid, group, samples, size, 8, values);
+    const Sample *samples = worker->node.samples + first;
+    uint32_t left = worker->node.size - first, size = MIN(left, RANDOM_CHUNK);
+    bool fetch = left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST && fits_few_lines(&grid);
+    if (grid.bytes == 4) gather_values_as(grid, group, samples, size, 4, fetch, values);
+    else gather_values_as(grid, group, samples, size, 8, fetch, values);
     for (uint32_t lane = 0; worker->sapling->orders && lane < group.count; lane++) {
         const int32_t *order = order_of(worker, group.columns[lane]);
         for (size_t index = 0; order && index < size; index++)
             values[index][lane] = position_in(order, values[index][lane]);
     }
+    return size;
+}
+
+/* `random_threshold` in each lane. */
+INLINE Doubles random_thresholds(const Worker *worker, Group group, Doubles least, Doubles most) {
+    uint32_t __attribute__((vector_size(2 * LANES))) columns;
+    memcpy(&columns, group.columns, sizeof columns);
+    Words bits = (__builtin_convertvector(columns, Words) + DRAW_THRESHOLDS + 1) * DRAW_STEP + worker->node.seed;
+    MIX(bits);
+    Doubles share = (Doubles)(bits >> 12 | (Words)SPLAT(Doubles, 1.)) - 1, largest = SPLAT(Doubles, DBL_MAX);
+    Doubles thresholds = larger(least, -largest) * (1 - share) + smaller(most, largest) * share;
+    return (Doubles)pick((Ints)((least <= thresholds) & (thresholds < most)), (Ints)thresholds, (Ints)least);
 }
 
 INLINE void add_to_side(const Worker *worker, const Sample *samples, const Doubles *values, size_t size,
@@ -78,7 +114,7 @@ INLINE void clear_side(Side *side, uint32_t channels) {
 }
 
 /* Offers the cuts whose first child is `side`, in the lanes of `allowed`. */
-INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed, Cut cut) {
+INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed, Doubles thresholds, Cut cut) {
     const Node *node = &worker->node;
     int64_t min_leaf = worker->problem->rules.min_leaf;
     Doubles squares = worker->scalar ? side->sums[0] * side->sums[0] : (Doubles){0};
@@ -87,65 +123,84 @@ INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allo
         squares += surplus * surplus;
     }
     Doubles gains = squares * node->weight / (side->weight * (node->weight - side->weight));
+    allowed &= (Longs)(lane_numbers() < 2 * (int32_t)group.count);
     allowed &= (side->rows >= min_leaf) & (side->rows <= node->size - min_leaf);
     gains = (Doubles)pick((Ints)allowed, (Ints)gains, (Ints)SPLAT(Doubles, -1.));
-    double best = MAX(worker->best_gain, 0);
-    for (uint32_t lane = 0; lane < WIDE_LANES; lane++) best = MAX(best, gains[lane]);
+    Doubles peak = gains;
+    for (int stride = LANES / 2; stride > 1; stride /= 2)
+        peak = larger(peak, (Doubles)permuted((Ints)peak, lane_numbers() ^ stride));
+    double best = MAX(worker->best_gain, peak[0]);
     uint32_t live = lane_bits((Ints)(allowed & (gains >= best - TIE_BAND * node->loss)));
     /* Each lane of doubles has two bits. */
-    for (live &= 0x5555u & ((1u << 2 * group.count) - 1); live; live &= live - 1) {
+    for (live &= 0x5555u; live; live &= live - 1) {
         cut.column = group.columns[__builtin_ctz(live) / 2];
         cut.gain = gains[__builtin_ctz(live) / 2];
+        cut.threshold = thresholds[__builtin_ctz(live) / 2];
         offer_cut(worker, cut);
     }
 }
 
-static void offer_with_gaps(Worker *worker, Group group, Side *first, Side *missing, uint32_t channels) {
+static void offer_with_gaps(Worker *worker, Group group, Side *first, Side *missing, Doubles thresholds, uint32_t channels) {
     Longs gaps = missing->rows > 0;
     first->rows += missing->rows;
     first->weight += missing->weight;
     for (uint32_t channel = 0; channel < channels; channel++) first->sums[channel] += missing->sums[channel];
-    offer_side(worker, group, first, gaps & (first->rows > missing->rows), (Cut){.rank = 1, .missing_first = true});
-    offer_side(worker, group, missing, gaps & (first->rows < worker->node.size), (Cut){.rank = 2});
+    offer_side(worker, group, first, gaps & (first->rows > missing->rows), thresholds, (Cut){.rank = 1, .missing_first = true});
+    offer_side(worker, group, missing, gaps & (first->rows < worker->node.size), thresholds, (Cut){.rank = 2});
 }
 
-static void search_group(Worker *worker, Group group) {
+/* Returns the node's values, if it has kept them all. */
+static const Doubles *search_group(Worker *worker, Group group) {
     const Node *node = &worker->node;
-    Doubles *values = ROOM(worker, lane_keys, Doubles, MIN(node->size, RANDOM_CHUNK));
-    Doubles least = SPLAT(Doubles, (double)INFINITY), most = -least, thresholds = {0};
+    bool held = node->size <= HELD_VALUES;
+    Doubles *values = ROOM(worker, lane_keys, Doubles, held ? node->size : RANDOM_CHUNK);
+    Doubles least = SPLAT(Doubles, (double)INFINITY), most = -least;
     for (uint32_t first = 0; first < node->size; first += RANDOM_CHUNK) {
-        uint32_t size = MIN(node->size - first, RANDOM_CHUNK);
-        gather_values(worker, group, node->samples + first, size, values);
-        for (uint32_t index = 0; index < size; index++) {
-            least = smaller(values[index], least);
-            most = larger(values[index], most);
+        Doubles *chunk = held ? values + first : values;
+        for (uint32_t index = 0, size = gather_values(worker, group, first, chunk); index < size; index++) {
+            least = smaller(chunk[index], least);
+            most = larger(chunk[index], most);
         }
     }
-    for (uint32_t lane = 0; lane < WIDE_LANES; lane++)
-        thresholds[lane] = random_threshold(worker, group.columns[MIN(lane, group.count - 1)], least[lane], most[lane]);
+    Doubles thresholds = random_thresholds(worker, group, least, most);
     uint32_t channels = worker->scalar ? 1 : node->classes;
     bool gaps = group_has_gaps(worker->problem, group);
     Side below, missing;
     clear_side(&below, channels);
-    if (gaps) clear_side(&missing, channels);
-    for (uint32_t first = 0; first < node->size; first += RANDOM_CHUNK) {
-        uint32_t size = MIN(node->size - first, RANDOM_CHUNK);
+    clear_side(&missing, gaps ? channels : 1);
+    for (uint32_t first = 0, size; first < node->size; first += size) {
         poll_cancel(worker);
-        if (node->size > RANDOM_CHUNK) gather_values(worker, group, node->samples + first, size, values);
+        size = held ? node->size : gather_values(worker, group, first, values);
         add_to_side(worker, node->samples + first, values, size, thresholds, false, &below);
         if (gaps) add_to_side(worker, node->samples + first, values, size, thresholds, true, &missing);
     }
-    offer_side(worker, group, &below, SPLAT(Longs, -1), (Cut){.rank = 1});
-    if (gaps) offer_with_gaps(worker, group, &below, &missing, channels);
+    offer_side(worker, group, &below, SPLAT(Longs, -1), thresholds, (Cut){.rank = 1});
+    if (gaps) offer_with_gaps(worker, group, &below, &missing, thresholds, channels);
+    return held ? values : NULL;
+}
+
+/* Spares the partition another read of the table, if the winner is in the last group searched. */
+static void load_winner(Worker *worker, Group group, const Doubles *values, const Cut *cut) {
+    for (uint32_t lane = 0; values && lane < group.count; lane++) {
+        if (group.columns[lane] != cut->column) continue;
+        uint32_t *ranks = rank_room(worker);
+        for (size_t position = 0, size = worker->node.size; position < size; position++)
+            ranks[position] = side_of(values[position][lane], cut->threshold);
+        worker->loaded = cut->column;
+    }
 }
 
 bool NAMED(random)(Worker *worker, const uint32_t *columns, uint32_t count, Cut *sole) {
     const Grid *grid = &worker->problem->cells;
-    (void)sole;
-    for (uint32_t first = 0; first < count; first += WIDE_LANES) {
-        /* The user's array has no padding, so only a full group is read in one piece. */
-        bool adjacent = !worker->drawn && grid->column_stride == grid->bytes && count - first >= WIDE_LANES;
-        search_group(worker, (Group){columns + first, MIN(count - first, WIDE_LANES), adjacent});
+    /* The user's array has no padding, so the short group comes first, where a whole vector fits. */
+    bool adjacent = !worker->drawn && grid->column_stride == grid->bytes && count >= WIDE_LANES;
+    const Doubles *values = NULL;
+    Group group = {0};
+    for (uint32_t stop = (count - 1) % WIDE_LANES + 1; stop <= count; stop += WIDE_LANES) {
+        group = (Group){columns + stop - MIN(stop, WIDE_LANES), MIN(stop, WIDE_LANES), adjacent};
+        values = search_group(worker, group);
     }
-    return false;
+    if (!sole || !winning_cut(worker, sole)) return false;
+    load_winner(worker, group, values, sole);
+    return true;
 }

@@ -223,7 +223,7 @@ INLINE bool search_sized(Worker *worker, const uint32_t *columns, uint32_t count
     for (uint32_t index = 0; index < groups; index++) {
         Group group = group_at(worker, columns, count, index * LANES);
         Ranks *keys = all_keys + (size_t)index * (size + BLOCK), used = (Ranks)used_lanes(group);
-        gather(worker, group, worker->node.samples, size, keys);
+        gather(worker, group, worker->node.samples, size, false, keys);
         /* Less one, a missing rank sorts last. An unused lane becomes constant. */
         for (uint32_t position = 0; position < size; position++)
             keys[position] = ((keys[position] - 1) & used) << POSITION_BITS | position;

@@ -29,14 +29,13 @@ static const Sample *weigh(Node *node) {
     return heaviest;
 }
 
-INLINE double centre_on_mean(Worker *worker, const Sample *pivot, uint32_t output, bool plain) {
+static double centre_on_mean(Worker *worker, const Sample *pivot, uint32_t output) {
     Node *node = &worker->node;
-    double scale = plain ? 1 : node->target_scale;
-    double origin = target_of(worker->problem, pivot, output) * scale;
+    double origin = target_of(worker->problem, pivot, output) * node->target_scale;
     double total = 0, sum = 0, squares = 0, range = node->range;
     for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
-        double weight = plain ? sample->count : weight_of(node, sample);
-        double distance = target_of(worker->problem, sample, output) * scale - origin;
+        double weight = weight_of(node, sample);
+        double distance = target_of(worker->problem, sample, output) * node->target_scale - origin;
         total += weight;
         sum += weight * distance;
         squares += weight * distance * distance;
@@ -50,28 +49,27 @@ INLINE double centre_on_mean(Worker *worker, const Sample *pivot, uint32_t outpu
     return MAX(loss, 0);
 }
 
-/* The same for targets of 0 and 1 with whole weights, where integers are quicker. */
-static double centre_on_share(Worker *worker) {
+/* The common case: one output, whole weights, targets of ordinary size. Returns false if not. */
+static bool centre_quickly(Worker *worker) {
     Node *node = &worker->node;
-    uint64_t total = 0, ones = 0, bits;
-    for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
-        memcpy(&bits, &sample->target, sizeof bits);
-        total += sample->count;
-        ones += sample->count * (bits >> 61); /* The top three bits of 1.0 are 001. */
-    }
-    bool mostly_ones = 2 * ones > total;
-    double rarer = (double)(int64_t)(mostly_ones ? total - ones : ones), share = rarer / (double)(int64_t)total;
-    worker->centres->pivot = mostly_ones;
-    worker->centres->offset = (1 - 2 * mostly_ones) * share;
-    node->weight = (double)(int64_t)total;
-    node->range = rarer > 0;
-    return rarer * (1 - share);
+    if (node->weights || worker->problem->outputs > 1) return false;
+    double origin = node->samples->target;
+    Sums sums = node->size <= FEW_ROWS ? sum_few_rows(node->samples, node->size, origin)
+                                       : worker->passes->sum(node->samples, node->size, origin);
+    if (sums.varied && !(NARROWEST * NARROWEST < sums.squares && sums.squares < WIDEST * WIDEST)) return false;
+    double offset = sums.sum / sums.weight, loss = sums.squares - sums.sum * offset;
+    worker->centres->pivot = origin;
+    worker->centres->offset = offset;
+    node->weight = sums.weight;
+    node->range = sqrt(sums.squares);
+    node->loss = MAX(loss, 0);
+    return true;
 }
 
 static void centre_all(Worker *worker, const Sample *pivot) {
     worker->node.range = worker->node.loss = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
-        worker->node.loss += centre_on_mean(worker, pivot, output, false);
+        worker->node.loss += centre_on_mean(worker, pivot, output);
 }
 
 static void rescale_targets(Worker *worker, const Sample *pivot) {
@@ -98,9 +96,7 @@ static double poisson_loss(const Worker *worker, uint32_t output) {
 static void open_numbers(Worker *worker, const Sample *pivot) {
     Node *node = &worker->node;
     Criterion criterion = worker->problem->rules.criterion;
-    if (worker->problem->width && worker->problem->outputs == 1 && !node->weights) node->loss = centre_on_share(worker);
-    else if (worker->scalar && !node->weights) node->loss = centre_on_mean(worker, pivot, 0, true);
-    else centre_all(worker, pivot);
+    if (!centre_quickly(worker)) centre_all(worker, pivot);
     node->pure = node->range == 0;
     if (node->pure) return;
     if (!(NARROWEST < node->range && node->range < WIDEST)) rescale_targets(worker, pivot);

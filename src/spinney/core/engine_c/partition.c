@@ -2,15 +2,9 @@
 #include "sorting.h"
 #include "worker.h"
 
-typedef struct {
-    uint32_t size;         /* Of the first child. */
-    uint64_t below, above; /* Keys of the nearest rank on each side, over a row that has it. */
-    uint64_t count;        /* The first child's whole weight. */
-} Sides;
-
 /* The first child fills from the front and the second from the back, so no count is needed
    beforehand, and either keeps its rows in one direction through memory. */
-static Sides move_samples(const Node *node, const uint32_t *ranks, const Cut *cut,
+static Sides part_few_rows(const Node *node, const uint32_t *ranks, const Cut *cut,
                           Sample *restrict children) {
     /* Less one, a missing rank wraps round to the highest. */
     uint32_t bias = !cut->missing_first, last = cut->rank - bias;
@@ -49,8 +43,9 @@ static bool first_is_heavier(const Node *node, const Sample *children, Sides sid
 /* Returns the size of the first child. */
 uint32_t partition(Worker *worker, Cut *cut, Sample *children, Bud *split) {
     bool subset = has_subsets(worker, cut->column);
-    const uint32_t *ranks = subset ? load_category_ranks(worker, cut) : load_ranks(worker, cut->column);
-    Sides sides = move_samples(&worker->node, ranks, cut, children);
+    const uint32_t *ranks = subset ? load_category_ranks(worker, cut) : worker->problem->rules.random_cuts ? load_sides(worker, cut) : load_ranks(worker, cut->column);
+    Sides sides = worker->node.size <= FEW_ROWS ? part_few_rows(&worker->node, ranks, cut, children)
+                                                : worker->passes->part(&worker->node, ranks, cut, children);
     if (!saw_missing(worker, ranks, cut->column))
         cut->missing_first = first_is_heavier(&worker->node, children, sides);
     split->code = cut->column << COLUMN_SHIFT | (subset ? TEST_SUBSET : TEST_THRESHOLD) << TEST_SHIFT |
@@ -58,7 +53,7 @@ uint32_t partition(Worker *worker, Cut *cut, Sample *children, Bud *split) {
     split->below_row = NO_ROW;
     if (subset) record_subset(worker, cut, split);
     else if (sides.above >> 32 == 0) split->number = INFINITY;
-    else if (worker->problem->rules.random_cuts) split->number = worker->threshold;
+    else if (worker->problem->rules.random_cuts) split->number = cut->threshold;
     else if (order_of(worker, cut->column))
         split->number = (double)((sides.below >> 32) + (sides.above >> 32)) / 2 - 1;
     else {

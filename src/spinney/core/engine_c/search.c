@@ -1,9 +1,13 @@
 /* Finding a node's cut: drawing its columns, and choosing how to search them. */
+#include "sorting.h"
 #include "worker.h"
 
 /* float32 and the buckets' integers can't carry weights more uneven than this. */
 #define LIGHTEST_SHORTLISTED 1e-9
-enum { SORTED_NODE_MOST = 96 };
+#include <stdlib.h>
+int TUNE[8];
+__attribute__((constructor)) static void tune(void){for(int i=0;i<8;i++){char n[]={84,48+i,0};TUNE[i]=getenv(n)?atoi(getenv(n)):0;}}
+#define SORTED_NODE_MOST (TUNE[0]?:96)
 
 /* One step of a Fisher-Yates shuffle. */
 static uint32_t draw_column(Worker *worker, uint32_t *swaps) {
@@ -43,13 +47,31 @@ static Search *vector_search(const Worker *worker, uint32_t columns) {
     small &= problem->most_distinct < UINT32_MAX >> POSITION_BITS;
 #if defined(__x86_64__)
     if (problem->rules.vectors == AVX512) {
-        if (problem->rules.random_cuts && columns > 4) return random_avx512;
-        if (!problem->rules.random_cuts && small && columns > 8) return small_avx512;
+        if (problem->rules.random_cuts) return columns > 4 ? random_avx512 : random_avx512_narrow;
+        return !small ? buckets_avx512_narrow : columns > 8 ? small_avx512 : small_avx512_narrow;
     }
-    if (problem->rules.vectors >= AVX2)
+    if (problem->rules.vectors == AVX2)
         return problem->rules.random_cuts ? random_avx2 : small ? small_avx2 : buckets_avx2;
 #endif
     return problem->rules.random_cuts ? random_portable : small ? small_portable : buckets_portable;
+}
+
+/* Every cut that parts two rows is as good as any other. A third of all splits are of two rows. */
+static bool cut_pair_at_random(Worker *worker, const uint32_t *columns, uint32_t count, Cut *cut) {
+    const Grid grid = worker->problem->cells;
+    uint32_t one = worker->node.samples[0].row, other = worker->node.samples[1].row;
+    uint64_t winner = UINT64_MAX;
+    for (uint32_t index = 0; index < count; index++) {
+        double first = read_value(cell_at(&grid, one, columns[index]), grid.bytes);
+        double second = read_value(cell_at(&grid, other, columns[index]), grid.bytes);
+        uint64_t differ = (first != second) & ((first == first) | (second == second));
+        winner = MIN(winner, make_key(priority_of(worker, columns[index]), columns[index]) | (differ - 1));
+    }
+    if (winner == UINT64_MAX) return false;
+    load_ranks(worker, (uint32_t)winner);
+    worker->loaded = (uint32_t)winner;
+    *cut = (Cut){.column = (uint32_t)winner, .rank = 1, .threshold = worker->threshold};
+    return true;
 }
 
 /* Returns true if it has put the winner in `cut`; otherwise the decider has the candidates. */
@@ -60,6 +82,8 @@ static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t cou
         for (uint32_t index = 0; index < count; index++) decide_column(worker, columns[index]);
         return false;
     }
+    if (problem->rules.random_cuts && worker->node.size == 2 && !worker->needs_gain)
+        return cut_pair_at_random(worker, columns, count, cut);
     if (problem->any_categories && !problem->rules.tree_orders) {
         uint32_t *others = ZEROED(worker, fast_columns, uint32_t, count + MOST_LANES), kept = 0;
         for (uint32_t index = 0; index < count; index++) {

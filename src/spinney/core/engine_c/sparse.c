@@ -108,7 +108,7 @@ static Ranked rank_entries(Worker *worker, uint32_t column) {
     for (uint32_t index = 0; index < size; index++) values[index] = stored[index].value;
     values[size] = 0;
     if (worker->problem->rules.random_cuts) {
-        uint32_t *sides = ROOM(worker, ranks, uint32_t, count);
+        uint32_t *sides = rank_room(worker);
         rank_at_random(worker, column, values, count, sides);
         for (uint32_t index = 0; index < count; index++) values[index] = sides[index] ? (double)sides[index] : NAN;
     }
@@ -123,7 +123,7 @@ static Ranked rank_entries(Worker *worker, uint32_t column) {
 }
 
 static uint32_t *spread_out(Worker *worker, Ranked ranked) {
-    uint32_t size = worker->node.size, *ranks = ROOM(worker, ranks, uint32_t, size), zero = 1;
+    uint32_t size = worker->node.size, *ranks = rank_room(worker), zero = 1;
     for (uint32_t index = 0; index < ranked.count; index++)
         if ((uint32_t)ranked.keys[index] == ZEROS) zero = (uint32_t)(ranked.keys[index] >> 32);
     for (uint32_t position = 0; position < size; position++) ranks[position] = zero;

@@ -32,6 +32,10 @@ Worker *new_worker(const Problem *problem) {
     bool single = problem->outputs == 1, gini = rules->criterion == GINI;
     bool squared = rules->criterion == SQUARED_ERROR;
     worker->problem = problem;
+    worker->passes = &row_passes_portable;
+#if defined(__x86_64__)
+    if (rules->vectors >= AVX2) worker->passes = rules->vectors == AVX2 ? &row_passes_avx2 : &row_passes_avx512;
+#endif
     worker->scalar = single && (squared || (gini && problem->width <= 2));
     worker->summable = single && (squared || problem->width);
     worker->shortlisted = rules->vectors != NO_SHORTLIST && single && (squared || gini) &&

@@ -38,7 +38,7 @@ typedef struct {
     const double *weights; /* NULL where the samples' counts are the weights. */
     double weight_scale, target_scale;
     double weight, lightest, heaviest;
-    double range; /* Of the targets about their pivots. */
+    double range; /* No target is further than this from its pivot. */
     double loss;  /* Weight times impurity, summed over the outputs. */
     bool pure;
     uint32_t classes; /* How many are present. */
@@ -63,6 +63,7 @@ typedef struct {
     uint32_t subset; /* If not 0, a bit for each present category that has rank 1, not 2. */
     bool missing_first;
     double gain;
+    double threshold; /* Of a random cut. */
     double middle; /* Between the children's values, under a monotonic constraint. */
 } Cut;
 
@@ -105,7 +106,44 @@ typedef struct {
     Buffer fast_columns, buds, entries, samples;
 } Buffers;
 
+/* Whole-weighted sums of the targets' distances from an origin. */
+typedef struct {
+    double weight, sum, squares;
+    bool varied; /* Whether any distance is not zero. */
+} Sums;
+
+typedef struct {
+    uint32_t size;         /* Of the first child. */
+    uint64_t below, above; /* Keys of the nearest rank on each side, over a row that has it. */
+    uint64_t count;        /* The first child's whole weight. */
+} Sides;
+
+/* From lanes_rows.h, for nodes of more than FEW_ROWS. */
+typedef struct {
+    Sums (*sum)(const Sample *samples, size_t size, double origin);
+    Sides (*part)(const Node *node, const uint32_t *ranks, const Cut *cut, Sample *children);
+} RowPasses;
+
+enum { FEW_ROWS = 24 };
+extern const RowPasses row_passes_portable, row_passes_avx2, row_passes_avx512;
+
+INLINE Sums sum_few_rows(const Sample *samples, size_t size, double origin) {
+    Sums sums = {0};
+    uint64_t differences = 0, bits;
+    for (const Sample *sample = samples; sample < samples + size; sample++) {
+        double distance = sample->target - origin, weight = sample->count;
+        sums.weight += weight;
+        sums.sum += weight * distance;
+        sums.squares += weight * distance * distance;
+        memcpy(&bits, &distance, sizeof bits);
+        differences |= bits << 1;
+    }
+    sums.varied = differences;
+    return sums;
+}
+
 struct Worker {
+    const RowPasses *passes;
     const Problem *problem;
     Sapling *sapling;
     const volatile int32_t *cancel;
@@ -157,7 +195,7 @@ INLINE void *reserve(Worker *worker, Buffer *buffer, size_t bytes, bool zeroed) 
     ((type *)reserve(worker, &(worker)->buffers.name, (size_t)(count) * sizeof(type), true))
 
 #define NO_COLUMN UINT32_MAX
-enum { RANK_PADDING = 64 };
+enum { RANK_PADDING = 64, ROWS_AHEAD = 24 };
 
 /* Room for a rank for each of the node's rows, which may be read in blocks of RANK_PADDING. */
 INLINE uint32_t *rank_room(Worker *worker) {
@@ -241,10 +279,13 @@ INLINE bool has_subsets(const Worker *worker, uint32_t column) {
 
 /* In [least, most), unless they are equal. */
 INLINE double random_threshold(const Worker *worker, uint32_t column, double least, double most) {
-    double share = draw_share(worker->node.seed, DRAW_THRESHOLDS + column);
+    double share = (double)(int64_t)(draw(worker->node.seed, DRAW_THRESHOLDS + column) >> 12) * 0x1p-52;
     double threshold = MAX(least, -DBL_MAX) * (1 - share) + MIN(most, DBL_MAX) * share;
     return least <= threshold && threshold < most ? threshold : least;
 }
+
+/* A random cut is a column of two ranks, which the decider then treats as any other. */
+INLINE uint32_t side_of(double value, double threshold) { return (value == value) + (value > threshold); }
 
 INLINE uint32_t bucket_of(Bucketing buckets, uint32_t rank) {
     uint32_t within = MIN(MAX(rank, buckets.low), buckets.high) - buckets.low;
@@ -282,6 +323,7 @@ void median_side(Worker *worker, const Item *items, uint32_t count, int directio
 /* columns.c */
 uint32_t *load_codes(Worker *worker, uint32_t column);
 uint32_t *load_ranks(Worker *worker, uint32_t column);
+uint32_t *load_sides(Worker *worker, const Cut *cut);
 void rank_at_random(Worker *worker, uint32_t column, const double *values, uint32_t count,
                     uint32_t *ranks);
 
@@ -327,9 +369,9 @@ uint32_t partition(Worker *worker, Cut *cut, Sample *children, Bud *split);
    that may win. If `sole` is not NULL and the winner is already certain, it puts it there instead
    and returns true. */
 typedef bool Search(Worker *worker, const uint32_t *columns, uint32_t count, Cut *sole);
-Search small_portable, small_avx2, small_avx512;
-Search buckets_portable, buckets_avx2;
-Search random_portable, random_avx2, random_avx512;
+Search small_portable, small_avx2, small_avx512, small_avx512_narrow;
+Search buckets_portable, buckets_avx2, buckets_avx512_narrow;
+Search random_portable, random_avx2, random_avx512, random_avx512_narrow;
 
 /* The small-node search keeps a row's position in this many bits, under its rank. */
 enum { POSITION_BITS = 8, SMALL_NODE_MOST = 1 << POSITION_BITS, MOST_CHANNELS = 24 };

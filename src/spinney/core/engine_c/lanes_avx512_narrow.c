@@ -1,0 +1,26 @@
+/* AVX-512 on eight columns: for few columns, and for buckets, where sixteen would not fit the
+   nearest cache. */
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#include "worker.h"
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
+#else
+#pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi")
+#endif
+
+#define LANES 8
+#define WIDE_REGISTERS
+#define NAMED(search) search##_avx512_narrow
+#include "lanes.h"
+#include "lanes_gather.h"
+#include "lanes_buckets.h"
+#include "lanes_random.h"
+#include "lanes_small.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+#endif
