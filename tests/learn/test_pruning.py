@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -169,3 +170,26 @@ def test_the_choice_ignores_units_and_threads(scale, offset, weight):
 def test_tiny_tables_give_a_leaf(classify, y):
     training = training_of(np.arange(len(y))[:, None], y, classify=classify)
     assert leaves(fitted(training, "cart", ccp_alpha="cv")) == 1
+
+
+def test_many_classes_are_pruned_without_a_dense_array():
+    codes = np.arange(2000) // 2
+    training = training_of(codes[:, None] * 1.0, codes, classify=True)
+    full = fitted(training, "cart").nodes()
+    tracemalloc.start()
+    fitted(training, "cart", ccp_alpha="cv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(full) * 1000 * 8 / 3
+
+
+def test_classes_in_several_blocks_are_pruned_the_slow_way():
+    X, y = noisy(0, 150)
+    codes = np.argsort(np.argsort(X[:, 0] + y / 50)) // 4
+    training = training_of(X, codes, np.ones(150), classify=True)
+    model = fitted(training, "cart", ccp_alpha="cv")
+    assert model.settings["chosen_ccp_alpha"] == pytest.approx(slow_choice(training))
+    ends, shares = model.apply(training.table)[:, 0], model.predict(training.table)
+    for end in np.unique(ends):
+        counts = np.bincount(codes[ends == end], minlength=38)
+        np.testing.assert_allclose(shares[ends == end][0], counts / counts.sum())

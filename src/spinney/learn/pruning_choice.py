@@ -12,7 +12,7 @@ from spinney.learn.growing import Grower
 from spinney.learn.pruning import TIE, prices
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
-from spinney.model.nodes import Nodes
+from spinney.model.nodes import Nodes, blocks_of
 from spinney.model.packing import cut_back
 from spinney.model.tree import Tree
 from spinney.model.walking import end_nodes
@@ -124,17 +124,23 @@ class _Judge:
             nodes = Nodes(trial.tree, self.full.outputs, self.full.criterion)
             first = np.searchsorted(alphas, trial.prices)
             stop = np.append(first, len(alphas))[nodes.parent]
-            squares = np.einsum("ij,ij->i", nodes.value, nodes.value)
-            rows, at = trial.rows, trial.ends
+            rows, at, pairs = trial.rows, trial.ends, []
             while len(rows):
                 answers = first[at] < stop[at]
-                some, node = rows[answers], at[answers]
-                yield some, first[node], stop[node], self._losses(nodes.value, squares, node, some)
+                pairs.append((rows[answers], at[answers]))
                 rows, at = rows[at > 0], nodes.parent[at[at > 0]]
+            rows, at = map(np.concatenate, zip(*pairs, strict=True))
+            yield rows, first[at], stop[at], self._losses(nodes, at, rows)
 
-    def _losses(self, values: Floats, squares: Floats, node: Array, rows: Array) -> Floats:
+    def _losses(self, nodes: Nodes, at: Array, rows: Array) -> Floats:
         truth, outputs, unit = self.target.values[rows], self.target.outputs, self.full.tree.unit
         if outputs.classes is None:
-            return np.asarray(np.square(values[node] / unit - truth / unit).sum(axis=1))
-        hits = values[node[:, None], truth + np.cumsum([0, *outputs.class_counts[:-1]])]
-        return np.asarray(squares[node] + (1 - 2 * hits).sum(axis=1))
+            return np.asarray(np.square(nodes.value[at] / unit - truth / unit).sum(axis=1))
+        actual = truth + np.cumsum([0, *outputs.class_counts[:-1]])
+        squares, hits = np.zeros(len(nodes)), np.zeros(actual.shape)
+        for block in blocks_of(outputs.width):
+            shares = nodes.values_of(block)
+            squares += np.einsum("ij,ij->i", shares, shares)
+            pair, output = np.nonzero((block.start <= actual) & (actual < block.stop))
+            hits[pair, output] = shares[at[pair], actual[pair, output] - block.start]
+        return np.asarray(squares[at] + (1 - 2 * hits).sum(axis=1))

@@ -1,12 +1,13 @@
 """Building a `Tree` from arrays, and cutting one back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spinney.core import passes
 from spinney.core.arrays import Array, Bools, Floats, Ints
-from spinney.model.nodes import Nodes, child_counts
+from spinney.model.nodes import Nodes, blocks_of, child_counts
 from spinney.model.tree import COLUMN_SHIFT, STEP, TEST_SHIFT, Missing, Records, Test, Tree
 
 
@@ -32,14 +33,24 @@ class Tests:
 
 def class_records(rows: Array, weight: Floats, shares: Floats) -> Records:
     """Records from a dense records x classes array of proportions."""
-    record, ids = np.nonzero(shares)
-    starts = np.searchsorted(record, np.arange(len(shares) + 1)).astype(np.int64)
+    return _class_records_in_blocks(rows, weight, [shares])
+
+
+def _class_records_in_blocks(rows: Array, weight: Floats, blocks: Iterable[Floats]) -> Records:
+    """`blocks` are that array's columns, a few at a time, so that it need never be whole."""
+    entries, first = [], 0
+    for block in blocks:
+        record, ids = np.nonzero(block)
+        entries.append((record, ids + first, block[record, ids]))
+        first += block.shape[1]
+    record, ids, shares = map(np.concatenate, zip(*entries, strict=True))
+    order = np.argsort(record, kind="stable")
     return Records(
         rows=np.ascontiguousarray(rows, dtype=np.int32),
         weight=np.ascontiguousarray(weight, dtype=np.float64),
-        values=shares[record, ids],
-        class_starts=starts,
-        class_ids=ids.astype(np.int32),
+        values=shares[order],
+        class_starts=np.searchsorted(record[order], np.arange(len(rows) + 1)).astype(np.int64),
+        class_ids=ids[order].astype(np.int32),
     )
 
 
@@ -83,11 +94,12 @@ def cut_back(nodes: Nodes, to_leaf: Bools) -> Tree:
     kept = tests.reachable(nodes.children[:-1])
     tests = tests.take(kept)
     recorded = kept if tree.complete else kept[tests.test == Test.LEAF]
-    rows, weight, values = nodes.rows[recorded], nodes.weight[recorded], nodes.value[recorded]
+    rows, weight = nodes.rows[recorded], nodes.weight[recorded]
     if tree.records.impurity is None:
-        records = class_records(rows, weight, values)
+        blocks = (nodes.values_of(block)[recorded] for block in blocks_of(nodes.outputs.width))
+        records = _class_records_in_blocks(rows, weight, blocks)
     else:
-        records = Records(rows, weight, values, nodes.loss[recorded] / weight)
+        records = Records(rows, weight, nodes.value[recorded], nodes.loss[recorded] / weight)
     subset_nodes = tests.test == Test.SUBSET
     subsets = [nodes.subset(node) for node in kept[subset_nodes]]
     tests.number[subset_nodes] = np.arange(len(subsets))
