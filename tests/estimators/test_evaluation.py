@@ -257,3 +257,46 @@ def test_the_scorer_gives_classifiers_their_brier_skill():
     ones = LABELS == "yes"
     expected = spinney.r2_oos(ones[90:], model.predict_proba(X[90:])[:, 1], y_train=ones[:90])
     assert spinney.r2_oos_scorer(model, X[90:], LABELS[90:]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+def test_a_forest_without_a_bootstrap_is_scored_on_groups(wrap, tmp_path):
+    model, groups = wrap(spinney.ExtraTreesRegressor(5, random_state=0)), np.arange(150) // 5
+    folds = model_selection.GroupKFold(3)
+    expected = model_selection.cross_val_predict(model, X, Y, cv=list(folds.split(X, Y, groups)))
+    card = evaluate(model, X, Y, groups=groups, cv=folds)
+    np.testing.assert_allclose(card.predictions, expected)
+    page = spinney.report(model, X, Y, tmp_path / "report.html", groups=groups, cv=folds)
+    assert page.skill == card.skill
+    assert evaluate(model, X[:100], Y[:100], groups=groups[:100], test=(X[100:], Y[100:])).n == 50
+
+
+def test_a_subclass_s_own_probabilities_are_scored():
+    class Undecided(spinney.DecisionTreeClassifier):
+        def predict_proba(self, X):
+            return np.full((len(X), 2), 0.5)
+
+    assert (evaluate(Undecided(), X, LABELS, cv=2).predictions == 0.5).all()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Los_Angeles"])
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_months_follow_the_time_zone_s_calendar(zone, convert):
+    times = pd.date_range("2024-01-01", "2024-04-30 23:00", freq="h", tz=zone)
+    table, y = convert(pd.DataFrame({"t": times})), RNG.normal(size=len(times))
+    for time in ("t", times):
+        card = evaluate(DummyRegressor(), table, y, time=time, horizon="1mo")
+        assert [block[:3] for block in card.blocks] == [
+            ("2024-02-01", "2024-02-29 23:00", 29 * 24),
+            ("2024-03-01", "2024-03-31 23:00", 31 * 24 - 1),
+            ("2024-04-01", "2024-04-30 23:00", 30 * 24),
+        ]
+
+
+def test_a_clock_put_back_never_trains_on_later_rows():
+    times = pd.date_range("2024-10-27 01:00", periods=24, freq="10min", tz="Europe/Berlin")
+    order = np.arange(24.0)
+    latest = DummyRegressor(strategy="quantile", quantile=1.0)
+    card = evaluate(latest, order[:, None], order, time=times, horizon="30m")
+    assert card.n == 21
+    assert (card.predictions[3:] < order[3:]).all()

@@ -15,6 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from spinney.core.arrays import Floats, Ints
+from spinney.estimators.ensemble import Forest
 from spinney.estimators.scoring_task import Sample, Task
 from spinney.scoring import table_checks
 from spinney.scoring.arrays import Rows
@@ -24,7 +25,7 @@ from spinney.scoring.held_out import HeldOut, from_bags, pool_folds
 from spinney.scoring.new_rows import hold_out_rows
 from spinney.scoring.plan import choose_design
 from spinney.scoring.scorecard import Scorecard, held_out_of, make_scorecard, with_warnings
-from spinney.scoring.truth import Truth, encode_new_target
+from spinney.scoring.truth import Labels, Truth, encode_new_target
 from spinney.tables.conforming import conform
 from spinney.tables.encoding import encode
 from spinney.tables.table import Table
@@ -56,7 +57,7 @@ class _Learner:
         if seen.classes is not None and np.ptp(seen.values) == 0:
             # Many classifiers refuse a single class, though what they would predict is plain.
             return np.tile(seen.mean(), (len(test), 1))
-        return predictions(self.fit(train), self._cells(test, train), self.truth.classes)
+        return predictions(self.fit(train), self._cells(test, train), self.truth.labels)
 
     def _cells(self, rows: Rows, train: Rows) -> Any:
         part = _safe_indexing(self.X, rows)
@@ -84,18 +85,34 @@ def score_any_estimator(estimator: Any, task: Task) -> Scorecard:
     return with_warnings(card, [*_learner_cautions(learner), *_table_cautions(learner, task, card)])
 
 
-def predictions(model: Any, X: Any, classes: tuple[Any, ...] | None) -> Floats:
-    """Numbers, or a probability for each of `classes`, of which the model may know only some."""
-    if classes is None:
+def predictions(model: Any, X: Any, wanted: Labels) -> Floats:
+    """Numbers, or a probability for each `wanted` class, of which the model may know some."""
+    if not wanted:
         return np.asarray(model.predict(X), dtype=np.float64)
+    if not hasattr(model, "predict_proba"):
+        chosen = np.reshape(model.predict(X), (-1, len(wanted))).T
+        pairs = zip(chosen, wanted, strict=True)
+        return np.hstack(
+            [Truth(np.array(_positions(found, own)), own).matrix for found, own in pairs]
+        )
+    shares, known = model.predict_proba(X), model.classes_
+    if len(wanted) == 1:
+        shares, known = [shares], [known]
+    elif not isinstance(shares, list):
+        # A multi-label classifier gives each output's chance of a 1.
+        shares, known = (
+            [np.column_stack([1 - one, one]) for one in shares.T],
+            [(0, 1)] * len(wanted),
+        )
+    results = [np.zeros((len(shares[0]), len(own))) for own in wanted]
+    for result, given, found, own in zip(results, shares, known, wanted, strict=True):
+        result[:, _positions(found, own)] = given
+    return np.hstack(results)
+
+
+def _positions(labels: Any, classes: tuple[Any, ...]) -> list[int]:
     position = {label: index for index, label in enumerate(classes)}
-    if hasattr(model, "predict_proba"):
-        known = np.asarray(model.predict_proba(X))
-        result = np.zeros((len(known), len(classes)))
-        result[:, [position[label] for label in np.asarray(model.classes_).tolist()]] = known
-        return result
-    codes = np.array([position[label] for label in np.ravel(model.predict(X)).tolist()])
-    return Truth(codes, classes).matrix
+    return [position[label] for label in np.asarray(labels).tolist()]
 
 
 def _predict_held_out(learner: _Learner, design: Design, n_jobs: int | None) -> HeldOut:
@@ -113,6 +130,11 @@ def _out_of_bag(learner: _Learner) -> Floats:
             f"{type(estimator).__name__} has no out-of-bag {'groups' if bagged else 'rows'}. "
             "Score with folds."
         )
+    if learner.truth.several:
+        raise ValueError(
+            "Only Spinney's forests are scored out-of-bag on several columns of classes. "
+            "Score with folds."
+        )
     model = replace(learner, estimator=clone(estimator).set_params(oob_score=True)).fit(rows)
     regression = learner.truth.classes is None
     values = np.array(model.oob_prediction_ if regression else model.oob_decision_function_, float)
@@ -127,13 +149,15 @@ def _out_of_bag(learner: _Learner) -> Floats:
 def _on_test(learner: _Learner, sample: Sample, test: Sample, outputs: Outputs) -> Scorecard:
     truth = Truth.of(encode_new_target(test.y, len(test), outputs))
     model = learner.fit(learner.truth.weighted(np.arange(len(sample))))
-    predicted = predictions(model, test.X, learner.truth.classes)
+    predicted = predictions(model, test.X, learner.truth.labels)
     baseline = learner.truth.mean()
     return make_scorecard(hold_out_rows(truth, predicted, baseline, test.placing, sample.placing))
 
 
 def _fit_keyword(estimator: Any, name: str) -> str | None:
     """The keyword under which `fit` passes `name` on to the model, if it can."""
+    if name == "groups" and isinstance(estimator, Forest) and not estimator.bootstrap:
+        return None
     if get_config()["enable_metadata_routing"] and hasattr(estimator, "get_metadata_routing"):
         if get_routing_for_object(estimator).consumes("fit", [name]):
             return name
@@ -157,7 +181,7 @@ def _learner_cautions(learner: _Learner) -> Iterator[str]:
     estimator = learner.estimator
     if learner.truth.weights is not None and not _fit_keyword(estimator, "sample_weight"):
         yield Urgent("The estimator takes no sample_weight, so it was fitted without the weights.")
-    if learner.truth.classes is not None and not hasattr(estimator, "predict_proba"):
+    if learner.truth.labels and not hasattr(estimator, "predict_proba"):
         yield HARD_LABELS
     parameters = estimator.get_params().items()
     if any(name.endswith("class_weight") and value is not None for name, value in parameters):

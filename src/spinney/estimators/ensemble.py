@@ -35,6 +35,7 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
 
     _tree_class: ClassVar[type[Cart]]
 
+    bootstrap: bool
     oob_score: bool | Callable[[Any, Any], float]
     verbose: int
     warm_start: bool

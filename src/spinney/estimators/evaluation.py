@@ -1,24 +1,12 @@
 """`evaluate`: a scorecard for any scikit-learn estimator."""
 
-import warnings
-from dataclasses import replace
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
-
-from spinney.core.threads import thread_count
 from spinney.estimators.any_estimator import score_any_estimator
-from spinney.estimators.scorer import fitted_model
+from spinney.estimators.dispatch import Ways, announced, dispatch
 from spinney.estimators.scoring_task import Task
-from spinney.learn.assess import NewRows, assess, assess_model, assess_test, design_for
-from spinney.learn.fitting import fit
-from spinney.learn.settings import Settings
-from spinney.learn.training import Training
-from spinney.scoring.cautions import Urgent
+from spinney.learn.assess import assess
 from spinney.scoring.scorecard import Scorecard
-from spinney.tables.target import encode_groups
 
 
 def evaluate(
@@ -72,70 +60,5 @@ def evaluate(
         n_jobs=n_jobs,
         random_state=random_state,
     )
-    if task.prefit:
-        # A model that was fitted with the group column still needs it.
-        needed = isinstance(groups, str) and groups in list(
-            getattr(estimator, "feature_names_in_", ())
-        )
-        card = _score_fitted(estimator, X if needed else task.sample.X, task)
-    else:
-        copy = task.seeded_clone(estimator)
-        _check_refitting(estimator, task)
-        card = _score_own(copy, task) if _is_own(copy) else score_any_estimator(copy, task)
-    for caution in card.warnings:
-        if isinstance(caution, Urgent):
-            warnings.warn(str(caution), stacklevel=2)
-    return replace(card, warnings=[str(caution) for caution in card.warnings])
-
-
-def training_and_settings(estimator: Any, task: Task) -> tuple[Training, Settings]:
-    """What a Spinney estimator would be fitted with for this task."""
-    sample, settings = task.sample, estimator._settings()
-    training = estimator._training(sample.X, sample.y, sample_weight=sample.weights)
-    training = replace(training, groups=encode_groups(sample.placing.groups, len(training)))
-    return training, settings if task.n_jobs is None else replace(settings, n_jobs=task.n_jobs)
-
-
-def _is_own(estimator: Any) -> bool:
-    # A user's subclass may fit or predict in its own way, so it goes by the protocol.
-    methods = (getattr(type(estimator), name, None) for name in ("fit", "predict"))
-    return all(getattr(method, "__module__", "").startswith("spinney.") for method in methods)
-
-
-def _check_refitting(estimator: Any, task: Task) -> None:
-    if task.test is not None:
-        return
-    if isinstance(estimator, FrozenEstimator):
-        raise ValueError(
-            "A FrozenEstimator can't be refitted without the scored rows. Give its training rows "
-            "as X and y, and new rows as test."
-        )
-    if task.plan.cv is not None:
-        return
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError:
-        return
-    warnings.warn(
-        "The estimator is already fitted, but clones of it are being refitted on these rows. "
-        'To score a fitted Spinney model on new rows, pass cv="prefit".',
-        stacklevel=3,
-    )
-
-
-def _score_own(estimator: Any, task: Task) -> Scorecard:
-    training, settings = training_and_settings(estimator, task)
-    if task.test is None:
-        return assess(training, settings, design_for(training, settings, task.plan))
-    model = fit(training, replace(settings, out_of_bag=False, quantiles=False)).model
-    new = NewRows.of(model, task.test.X, task.test.y, placing=task.test.placing)
-    return assess_test(model, training, new, task.sample.placing, thread_count(settings.n_jobs))
-
-
-def _score_fitted(estimator: Any, X: Any, task: Task) -> Scorecard:
-    model, transformers = fitted_model(estimator)
-    sample = task.sample
-    for transformer in transformers:
-        X = transformer.transform(X)
-    new = NewRows.of(model, X, sample.y, sample.weights, sample.placing)
-    return assess_model(model, new, thread_count(task.n_jobs))
+    ways: Ways[Scorecard] = Ways(lambda scored, _: scored.card, assess, score_any_estimator)
+    return announced(dispatch(estimator, task, ways))

@@ -1,22 +1,22 @@
 """`report`: a model's scores and workings on one HTML page."""
 
-import warnings
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from spinney.core.threads import thread_count
 from spinney.estimators.any_estimator import score_any_estimator
-from spinney.estimators.evaluation import _check_refitting, _is_own, training_and_settings
-from spinney.estimators.scorer import fitted_model
+from spinney.estimators.dispatch import ScoredModel, Ways, announced, dispatch
 from spinney.estimators.scoring_task import Task
-from spinney.learn.assess import NewRows, assess, assess_model, assess_test, design_for
-from spinney.learn.fitting import fit
+from spinney.learn.assess import assess, fit_to_score
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
 from spinney.reporting.evidence import FoldKeeper, from_new_rows
 from spinney.reporting.page import Report, Source
-from spinney.scoring.cautions import Urgent
+from spinney.scoring.designs import Design
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.target import encode_target
 from spinney.tables.writing import replacing
@@ -55,55 +55,38 @@ def report(
         n_jobs=n_jobs,
         random_state=random_state,
     )
+    if is_classifier(estimator) and np.shape(y)[1:] > (1,):
+        raise ValueError(
+            f"y has {np.shape(y)[1]} columns of classes, but a report is for one. Write one for "
+            "each, or use evaluate."
+        )
     # Opened first, so that a path that can't be written costs no fit.
     with replacing(path) as temporary:
-        if task.prefit:
-            needed = isinstance(groups, str) and groups in list(
-                getattr(estimator, "feature_names_in_", ())
-            )
-            page = _of_fitted(estimator, X if needed else task.sample.X, task)
-        else:
-            copy = task.seeded_clone(estimator)
-            _check_refitting(estimator, task)
-            page = _of_own(copy, task) if _is_own(copy) else _of_other(copy, task)
+        page = dispatch(estimator, task, Ways(_of_model, _of_learner, _of_other))
         page.write(temporary)
-    for caution in page.card.warnings:
-        if isinstance(caution, Urgent):
-            warnings.warn(str(caution), stacklevel=2)
-    return replace(page.card, warnings=[str(caution) for caution in page.card.warnings])
+    return announced(page.card)
 
 
-def _of_own(estimator: Any, task: Task) -> Report:
-    training, settings = training_and_settings(estimator, task)
-    settings = replace(settings, out_of_bag=False, quantiles=False)
-    threads = thread_count(settings.n_jobs)
-    if task.test is not None:
-        model = fit(training, settings).model
-        new = NewRows.of(model, task.test.X, task.test.y, placing=task.test.placing)
-        card = assess_test(model, training, new, task.sample.placing, threads)
-        source = Source(len(new.table), training=("", len(training)))
-        return Report.of(card, from_new_rows(model, card, new.table, threads), source)
-    design = design_for(training, settings, task.plan)
-    fitted = fit(training, replace(settings, out_of_bag=design.out_of_bag))
+def _of_model(scored: ScoredModel, task: Task) -> Report:
+    evidence = from_new_rows(scored.model, scored.card, scored.table, scored.threads)
+    return Report.of(scored.card, evidence, _source(task))
+
+
+def _of_learner(training: Training, settings: Settings, design: Design) -> Report:
+    fitted = fit_to_score(training, replace(settings, out_of_bag=design.out_of_bag))
     keeper = FoldKeeper(fitted, training.table, design)
     card = assess(training, settings, design, fitted=fitted, on_fold=keeper)
-    return Report.of(card, keeper.evidence(card, threads), Source(len(training)))
-
-
-def _of_fitted(estimator: Any, X: Any, task: Task) -> Report:
-    model, transformers = fitted_model(estimator)
-    sample, threads = task.sample, thread_count(task.n_jobs)
-    for transformer in transformers:
-        X = transformer.transform(X)
-    new = NewRows.of(model, X, sample.y, sample.weights, sample.placing)
-    card = assess_model(model, new, threads)
-    return Report.of(card, from_new_rows(model, card, new.table, threads), Source(len(new.table)))
+    evidence = keeper.evidence(card, thread_count(settings.n_jobs))
+    return Report.of(card, evidence, Source(len(training)))
 
 
 def _of_other(estimator: Any, task: Task) -> Report:
     card, sample = score_any_estimator(estimator, task), task.sample
     names = encode_target(sample.y, len(sample), classify=is_classifier(estimator)).outputs.names
-    source = Source(len(sample))
-    if task.test is not None:
-        source = Source(len(task.test), training=("", len(sample)))
-    return Report(card, names, type(estimator).__name__, source)
+    return Report(card, names, type(estimator).__name__, _source(task))
+
+
+def _source(task: Task) -> Source:
+    if task.test is None:
+        return Source(len(task.sample))
+    return Source(len(task.test), training=("", len(task.sample)))

@@ -11,7 +11,7 @@ from spinney.estimators.any_estimator import predictions
 from spinney.model.model import Model
 from spinney.scoring.cautions import UNDEFINED
 from spinney.scoring.new_rows import Placing, hold_out_rows
-from spinney.scoring.truth import Truth, encode_new_target
+from spinney.scoring.truth import Truth, encode_new_target, labels_of
 from spinney.tables.target import encode_weights
 
 
@@ -21,8 +21,7 @@ def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> 
     The model may end a pipeline. For a classifier this is the Brier skill.
     """
     model = fitted_model(estimator)[0]
-    classes = model.outputs.classes
-    predicted = predictions(estimator, X, None if classes is None else tuple(classes[0].tolist()))
+    predicted = predictions(estimator, X, labels_of(model.outputs))
     target = encode_new_target(y, len(predicted), model.outputs)
     truth = Truth.of(target, encode_weights(sample_weight, len(predicted)))
     losses = hold_out_rows(truth, predicted, model.baseline, Placing()).losses

@@ -1,5 +1,6 @@
 """The data and keywords of `evaluate` and `report`, checked and made uniform."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from spinney.core.arrays import Array
 from spinney.scoring.new_rows import Placing
 from spinney.scoring.plan import Plan
 from spinney.scoring.times import Times
@@ -23,16 +23,26 @@ class Sample:
     y: Any
     weights: Any
     placing: Placing
+    # That column's name, and the table that still has it.
+    grouped_by: tuple[str, Any] | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any, groups: Any, time: Any) -> "Sample":
         X = X.collect() if hasattr(X, "collect") else X
+        grouped_by = (groups, X) if isinstance(groups, str) else None
         if isinstance(time, str):
             time = _column(X, time, "time")
         if isinstance(groups, str):
-            X, groups = _without(X, groups), _column(X, groups, "groups")
+            X, groups = _without(X, groups), _column(X, groups, "groups").to_numpy()
         times = None if time is None else Times.of(time)
-        return cls(X, y, weights, Placing(None if groups is None else np.asarray(groups), times))
+        placing = Placing(None if groups is None else np.asarray(groups), times)
+        return cls(X, y, weights, placing, grouped_by)
+
+    def for_columns(self, names: Iterable[str]) -> Any:
+        """`X` for a model fitted to these columns, which may include the group column."""
+        if self.grouped_by is not None and self.grouped_by[0] in list(names):
+            return self.grouped_by[1]
+        return self.X
 
     def __len__(self) -> int:
         return int(self.X.shape[0]) if hasattr(self.X, "shape") else len(self.X)
@@ -117,8 +127,8 @@ def _frame(X: Any, name: str, argument: str) -> "nw.DataFrame[Any]":
     return frame
 
 
-def _column(X: Any, name: str, argument: str) -> Array:
-    return _frame(X, name, argument).get_column(name).to_numpy()
+def _column(X: Any, name: str, argument: str) -> "nw.Series[Any]":
+    return _frame(X, name, argument).get_column(name)
 
 
 def _without(X: Any, name: str) -> Any:

@@ -64,6 +64,13 @@ def design_for(training: Training, settings: Settings, plan: Plan) -> Design:
     return choose_design(plan, truth, training.groups, bags_suit=bagged and even)
 
 
+def fit_to_score(training: Training, settings: Settings) -> Fitted:
+    """A forest that doesn't bootstrap can't draw groups, but can still be scored on new ones."""
+    if settings.is_forest and not settings.bootstrap:
+        training = replace(training, groups=None)
+    return fit(training, settings)
+
+
 def assess(
     training: Training,
     settings: Settings,
@@ -104,7 +111,7 @@ def predict_held_out(
     in_fold = replace(settings, out_of_bag=False, quantiles=False)
 
     def fit_predict(train: Rows, test: Rows) -> Floats:
-        model = fit(training.take(train), in_fold).model
+        model = fit_to_score(training.take(train), in_fold).model
         if on_fold is not None:
             on_fold(model, test)
         table = training.table.take(test).under(model.schema)

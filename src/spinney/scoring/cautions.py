@@ -96,7 +96,7 @@ def _dominant_rows(held: "HeldOut") -> Iterator[str]:
             yield (
                 f"A few rows hold most of the {whose}'s loss ({few:,} of {rows:,} hold "
                 f"{np.nanmax(shares):.0%}), so the interval may be too narrow."
-                + (remedy if held.truth.classes is None else "")
+                + ("" if held.truth.labels else remedy)
             )
             return
 
@@ -118,7 +118,7 @@ def _undefined_measures(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
     if card.auc is not None and math.isnan(card.auc):
         yield "The AUC is undefined: the scored rows are all of one class."
     if card.log_loss == math.inf:
-        impossible = held.predicted[np.arange(len(held.rows)), held.scored.values] == 0
+        impossible = ((held.predicted == 0) & (held.scored.matrix == 1)).any(axis=1)
         yield (
             "The log loss is infinite: the true class got probability 0 in "
             f"{len(np.unique(held.rows[impossible])):,} of {card.n:,} rows."

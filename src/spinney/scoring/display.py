@@ -28,9 +28,9 @@ def title(card: "Scorecard") -> str:
 
 def figures(card: "Scorecard") -> list[tuple[str, str, str]]:
     """Each figure's name, value and remark, the skill first."""
-    name = "Out-of-sample R2" if card.classes is None else "Brier skill"
+    name = "Out-of-sample R2" if card.accuracy is None else "Brier skill"
     lines = [(name, score(card.skill), _inference(card))]
-    if card.classes is None:
+    if card.accuracy is None:
         return [
             *lines,
             ("Classic R2", score(card.r2), "against the scored rows' own mean"),

@@ -46,8 +46,9 @@ class HeldOut:
         present = np.bincount(codes) > 0
         errors = [self.scored.matrix - forecast for forecast in (self.predicted, self.baseline)]
         weights = self.scored.row_weights[:, None]
-        if self.truth.classes is not None:
-            squares = [np.square(error).sum(axis=1, keepdims=True) for error in errors]
+        if self.truth.labels:
+            parts = (self.truth.by_output(np.square(error)) for error in errors)
+            squares = [np.column_stack([one.sum(axis=1) for one in part]) for part in parts]
         else:
             # Only ratios of losses are used, so a unit that keeps squares in range is free.
             largest = np.abs(errors[1]).max(axis=0)
@@ -56,6 +57,15 @@ class HeldOut:
                 squares = [np.square(error / np.where(scale > 0, scale, 1)) for error in errors]
         model, baseline = (sums_by(codes, weights * square)[present] for square in squares)
         return Losses(model, baseline, self.design.inflation)
+
+    def by_output(self) -> list["HeldOut"]:
+        """Several columns of classes, each on its own."""
+        truth = self.truth
+        parts = map(truth.by_output, (truth.values, self.predicted, self.baseline))
+        return [
+            HeldOut(Truth(hot.argmax(axis=1), own, truth.weights), self.design, self.rows, *given)
+            for own, hot, *given in zip(truth.several, *parts, strict=True)
+        ]
 
     def in_row_order(self) -> Floats:
         """Each row's mean prediction, NaN where it has none. One output gives one dimension."""

@@ -61,6 +61,13 @@ def class_measures(held: HeldOut) -> dict[str, Any]:
     return measures
 
 
+def mean_class_measures(held: HeldOut) -> dict[str, Any]:
+    """For several columns of classes: the plain average of each figure that is one number."""
+    each = [class_measures(output) for output in held.by_output()]
+    names = ("accuracy", "baseline_accuracy", "log_loss", "auc")
+    return {name: float(np.mean([measures[name] for measures in each])) for name in names}
+
+
 def rarer_class(shares: Floats) -> int:
     """The position of the rarer of two classes; the second if they are even."""
     return 0 if shares[0] < shares[1] - 1e-9 else 1

@@ -11,7 +11,7 @@ from spinney.core.arrays import Array, Floats
 from spinney.scoring import display
 from spinney.scoring.cautions import score_cautions
 from spinney.scoring.held_out import HeldOut
-from spinney.scoring.measures import class_measures, regression_measures
+from spinney.scoring.measures import class_measures, mean_class_measures, regression_measures
 from spinney.scoring.skill import Losses, skill
 
 if TYPE_CHECKING:
@@ -77,7 +77,9 @@ class Scorecard:
 
 def make_scorecard(held: HeldOut) -> Scorecard:
     estimate = skill(held.losses)
-    if held.truth.classes is None:
+    if held.truth.several:
+        measures = mean_class_measures(held)
+    elif held.truth.classes is None:
         measures = {"r2_oos": estimate.value, **regression_measures(held)}
     else:
         measures = class_measures(held)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from spinney.core.arrays import Array
@@ -14,14 +15,16 @@ from spinney.scoring.arrays import Rows
 
 @dataclass(frozen=True, eq=False)
 class Times:
-    """Numbers, or datetime64 values."""
+    """Numbers, or datetime64 values. Those of a time zone are in UTC, so that they keep order."""
 
     values: Array
+    # The same times by the zone's own clock, which says where a day or a month begins.
+    local: Array | None = None
 
     @classmethod
     def of(cls, values: Any) -> "Times":
         """From numbers, dates, or text that spells dates year first."""
-        array = np.asarray(values)
+        array, local = _universal_and_local(values)
         if array.ndim != 1:
             raise ValueError(f"time has shape {array.shape}. Give one time for each row.")
         if array.dtype.kind in "OUS":
@@ -34,14 +37,18 @@ class Times:
                 f"time is missing in {missing.sum()} rows, first at position {missing.argmax()}. "
                 "Drop those rows, or fill in their times."
             )
-        return cls(array)
+        return cls(array, local)
 
     @property
     def dated(self) -> bool:
         return bool(self.values.dtype.kind == "M")
 
     def take(self, rows: Rows) -> "Times":
-        return Times(self.values[rows])
+        return Times(self.values[rows], None if self.local is None else self.local[rows])
+
+    @property
+    def _on_clock(self) -> Array:
+        return self.values if self.local is None else self.local
 
     def even_blocks(self, count: int) -> Rows:
         """Each row's block, when the distinct times are cut into at most `count` equal runs."""
@@ -51,11 +58,16 @@ class Times:
     def blocks_of(self, horizon: Any) -> Rows:
         """Each row's block of length `horizon`, numbered in order and skipping empty ones."""
         starts = self._calendar_starts(horizon) if self.dated else self._steps(horizon)
+        if self.local is not None:
+            # A clock that is put back must not return to a block that has ended.
+            order = np.argsort(self.values)
+            starts[order] = np.maximum.accumulate(starts[order])
         return np.unique(starts, return_inverse=True)[1]
 
     def periods(self, blocks: Rows) -> tuple[tuple[str, str], ...]:
         """The first and last time of each block, as text."""
-        parts = np.split(np.sort(self.values), np.cumsum(np.bincount(blocks))[:-1])
+        rising = self._on_clock[np.argsort(self.values)]
+        parts = np.split(rising, np.cumsum(np.bincount(blocks))[:-1])
         return tuple((_text(part[0]), _text(part[-1])) for part in parts)
 
     def require_rows(self, rows: int) -> None:
@@ -81,7 +93,8 @@ class Times:
         ):
             raise ValueError(advice)
         try:
-            return pl.Series(self.values.astype("datetime64[us]")).dt.truncate(horizon).to_numpy()
+            clock = pl.Series(self._on_clock.astype("datetime64[us]"))
+            return clock.dt.truncate(horizon).to_numpy(writable=True)
         except pl.exceptions.PolarsError:
             raise ValueError(advice) from None
 
@@ -98,6 +111,19 @@ class Times:
         steps = (self.values - self.values.min()) / step
         # Rounding first keeps 0.3 / 0.1 out of the block before.
         return np.asarray(np.floor(np.round(steps, 9)))
+
+
+def _universal_and_local(values: Any) -> tuple[Array, Array | None]:
+    """The values as an array, and their clock times if they are a column with a time zone."""
+    column = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(column, nw.Series):
+        if not getattr(column.dtype, "time_zone", None):
+            return column.to_numpy(), None
+        universal = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return universal.to_numpy(), column.dt.replace_time_zone(None).to_numpy()
+    if getattr(values, "tz", None) is not None and hasattr(values, "to_series"):
+        return _universal_and_local(values.to_series())
+    return np.asarray(values), None
 
 
 def _parsed(cells: list[Any]) -> Array:

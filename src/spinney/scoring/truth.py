@@ -1,37 +1,56 @@
 """The targets to be scored, and the baselines that follow from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spinney.core.arrays import Array, Floats
+from spinney.core.arrays import Array, Floats, Ints
 from spinney.scoring import sums
 from spinney.scoring.arrays import Rows
 from spinney.tables.matching import Matcher, listing
 from spinney.tables.target import Outputs, Target, encode_target
 
+# For each output, its classes. Empty for regression.
+Labels = tuple[tuple[Any, ...], ...]
+
+
+def labels_of(outputs: Outputs) -> Labels:
+    return tuple(tuple(classes.tolist()) for classes in outputs.classes or ())
+
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """`values` is rows x outputs of floats, or with `classes` each row's position among them."""
+    """`values` is rows x outputs of floats, or with `classes` each row's position among them.
+
+    Several columns of classes are held as the probabilities that a perfect model would give, side
+    by side, and `several` names them.
+    """
 
     values: Array
     classes: tuple[Any, ...] | None = None
     weights: Floats | None = None
+    several: Labels = ()
 
     @classmethod
     def of(cls, target: Target, weights: Floats | None = None) -> "Truth":
-        if target.outputs.classes is None:
+        labels = labels_of(target.outputs)
+        if not labels:
             return cls(target.values, None, weights)
-        if len(target.outputs) > 1:
-            raise ValueError(
-                f"y has {len(target.outputs)} columns of classes, but a scorecard is for one. "
-                "Score them one at a time."
-            )
-        classes = tuple(target.outputs.classes[0].tolist())
-        return cls(target.values[:, 0].astype(np.intp), classes, weights)
+        columns = zip(target.values.T, labels, strict=True)
+        each = [cls(codes.astype(np.intp), classes, weights) for codes, classes in columns]
+        if len(each) == 1:
+            return each[0]
+        return cls(np.hstack([truth.matrix for truth in each]), None, weights, labels)
+
+    @property
+    def labels(self) -> Labels:
+        return self.several if self.classes is None else (self.classes,)
+
+    def by_output(self, probabilities: Floats) -> list[Floats]:
+        """Rows x width, cut into the columns of each output's classes."""
+        return np.split(probabilities, np.cumsum(list(map(len, self.labels)))[:-1], axis=1)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,7 +74,7 @@ class Truth:
 
     def take(self, rows: Rows) -> "Truth":
         weights = None if self.weights is None else self.weights[rows]
-        return Truth(self.values[rows], self.classes, weights)
+        return Truth(self.values[rows], self.classes, weights, self.several)
 
     def weighted(self, rows: Rows) -> Rows:
         """Those of `rows` that have a weight above zero."""
@@ -87,21 +106,37 @@ def encode_new_target(data: Any, rows: int, known: Outputs) -> Target:
         )
     if set(target.outputs.names) == set(known.names) and len(set(known.names)) == len(known) > 1:
         order = [target.outputs.names.index(name) for name in known.names]
-        target = replace(target, values=target.values[:, order])
+    else:
+        order = list(range(len(known)))
     if known.classes is None:
-        return Target(known, target.values)
-    truth, labels = Truth.of(target), known.classes[0].tolist()
-    position, matcher = {label: code for code, label in enumerate(labels)}, Matcher(labels)
-    codes = []
-    for label in truth.classes or ():
+        return Target(known, target.values[:, order])
+    given = labels_of(target.outputs)
+    columns, classes = [], []
+    for output, own in zip(order, labels_of(known), strict=True):
+        codes, labels = _recoded(given[output], own)
+        columns.append(codes[target.values[:, output]])
+        if len(known) > 1 and len(labels) > len(own):
+            raise ValueError(
+                f"Column {target.outputs.names[output]!r} of the new y holds "
+                f"{listing(labels[len(own) :])}, which training lacked. Drop those rows, or "
+                "score a model of that column alone."
+            )
+        classes.append(np.array(labels, dtype=object))
+    return Target(Outputs(known.names, tuple(classes)), np.column_stack(columns))
+
+
+def _recoded(given: tuple[Any, ...], known: tuple[Any, ...]) -> tuple[Ints, list[Any]]:
+    """Each given class's position among the labels: those known, and then the new ones."""
+    labels, codes = list(known), []
+    position, matcher = {label: code for code, label in enumerate(known)}, Matcher(list(known))
+    for label in given:
         code = position[label] if label in position else matcher.find(label)
         codes.append(len(labels) if code is None else code)
         if code is None:
             labels.append(label)
-    if min(codes) >= len(position):
+    if min(codes) >= len(known):
         raise ValueError(
-            f"The new y holds {listing(truth.classes or ())}, but the model's classes are "
-            f"{listing(list(position))}. Spell the classes as in training."
+            f"The new y holds {listing(given)}, but the model's classes are {listing(known)}. "
+            "Spell the classes as in training."
         )
-    outputs = Outputs(known.names, (np.array(labels, dtype=object),))
-    return Target(outputs, np.array(codes, dtype=np.int32)[target.values])
+    return np.array(codes, dtype=np.int32), labels
