@@ -120,3 +120,25 @@ def test_held_out_predictions_carry_the_weights_behind_the_score(tmp_path):
     held = pl.read_csv(path)
     errors = (held["amount"] - held["prediction"]) ** 2
     assert card["mse"] == pytest.approx(np.average(errors, weights=held["weight"]))
+
+
+def test_a_column_that_needs_no_type_is_not_refused_for_lacking_one(tmp_path):
+    frame = sales().select(
+        "size",
+        "amount",
+        unclear=pl.lit("01/02/2024"),
+        stray=pl.Series(["other" if row % 20 == 7 else str(row % 8) for row in range(240)]),
+    )
+    table = saved(frame, tmp_path / "a.csv")
+    clean = saved(frame.select("size", "amount"), tmp_path / "b.csv")
+    flags = ("--target", "amount", *FEW_TREES)
+    dropping = ("--drop", "unclear", "--drop", "stray")
+    assert "'stray'" in refusal("fit", table, *flags, "--drop", "unclear")
+    assert "dayfirst" in refusal("fit", table, *flags, *dropping, "--time", "unclear")
+    skill = card_of("fit", clean, *flags)["skill"]
+    assert card_of("fit", table, *flags, *dropping)["skill"] == skill
+    assert "grouped" in card_of("fit", table, *flags, *dropping[:2], "--group", "stray")["design"]
+    labels = ("--target", "stray", "--task", "classification", *FEW_TREES, *dropping[:2])
+    assert "other" in card_of("fit", table, *labels)["classes"]
+    pair = ("--actual", "amount", "--predicted", "size")
+    assert card_of("score", table, *pair) == card_of("score", clean, *pair)

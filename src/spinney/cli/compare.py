@@ -48,7 +48,8 @@ def compare(
     check_seed_and_jobs(seed, jobs)
     scoring.check()
     chosen = chosen_settings("forest", (), trees)
-    dataset = prepare(read_training_table(table, reading), roles_of(target, columns, scoring))
+    roles = roles_of(target, columns, scoring)
+    dataset = prepare(read_training_table(table, reading, roles.may_be_text), roles)
     training = dataset.training
     # A single tree has no out-of-bag rows, so the design that suits it suits them all.
     design = design_for(training, Settings("cart"), scoring.plan(dataset, seed))

@@ -59,6 +59,12 @@ class Roles:
         named = {self.weight: "weight", self.group: "group"}
         return reasons | {name: role for name, role in named.items() if name is not None}
 
+    def may_be_text(self, name: str) -> bool:
+        """Whether the column serves as labels at most, so that its type can't matter."""
+        if name == self.target:
+            return self.task == "classification"
+        return name in (*self.drop, self.group) and name not in (self.weight, self.time)
+
     def undecided(self, names: Sequence[str]) -> list[str]:
         """The columns that the user said nothing about."""
         decided = {self.target, self.time, *self.use, *self.not_features()}

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from spinney.cli import output
 from spinney.cli.fit_run import Outcome, Request, run
 from spinney.cli.flags import WORKED_OUT, Jobs, Json, ReadFlags, TablePath, TargetName, Text, Texts
-from spinney.cli.inputs import find_column, read_training_table
+from spinney.cli.inputs import find_column
 from spinney.cli.leading import leading_columns
 from spinney.cli.learners import check_seed_and_jobs, chosen_settings, title_of
 from spinney.cli.learning_flags import (
@@ -123,7 +123,7 @@ def _check_test(test: str | None, scoring: ScoringFlags) -> None:
 
 def _run(request: Request, cluster: str | None) -> Outcome:
     if cluster is None:
-        return run(request, read_training_table(request.table, request.reading))
+        return run(request, request.read())
     require_dask("--cluster")
     from spinney.cli.fit_cluster import run_on_cluster
 

@@ -12,12 +12,11 @@ import distributed
 import numpy as np
 import polars as pl
 from dask.delayed import delayed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from spinney.cli import output, parquet_parts
 from spinney.cli.dataset import features
 from spinney.cli.fit_run import Outcome, Request, run
-from spinney.cli.inputs import read_training_table
 from spinney.cli.parquet_parts import Slice
 from spinney.cli.paths import require_file
 from spinney.cli.saved import read_labelled
@@ -49,10 +48,7 @@ def run_on_cluster(request: Request, address: str) -> Outcome:
     with _connected(address) as client:
         if cells > most and len(slices) > 1:
             return _run_in_parts(client, request, slices)
-        if path.is_dir():
-            reading = _gathered(request, slices)
-        else:
-            reading = read_training_table(request.table, request.reading)
+        reading = _gathered(request, slices) if path.is_dir() else request.read()
         return run(request, reading, partial(fit_whole, client))
 
 

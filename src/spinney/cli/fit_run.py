@@ -7,6 +7,7 @@ import polars as pl
 
 from spinney.cli.dataset import Dataset, Roles, prepare
 from spinney.cli.flags import ReadFlags
+from spinney.cli.inputs import read_training_table
 from spinney.cli.learners import default_settings
 from spinney.cli.learning import Fitter, cross_validate, fit_all_rows
 from spinney.cli.learning_flags import ScoringFlags
@@ -39,6 +40,9 @@ class Request:
     json: bool
     # Whether an output needs every scored row, which a table in parts can't give.
     needs_rows: bool
+
+    def read(self) -> Reading:
+        return read_training_table(self.table, self.reading, self.roles.may_be_text)
 
     def settings(self, *, classify: bool) -> Settings:
         defaults = default_settings(self.learner, self.seed, self.jobs, classify=classify)

@@ -1,6 +1,7 @@
 """Reading the table that a command was given, and finding the columns that it was told of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,9 +14,9 @@ from spinney.tables.safe_text import counted, nearest
 _MOST_NAMES_LISTED = 12
 
 
-def read_training_table(path: str, flags: ReadFlags) -> Reading:
+def read_training_table(path: str, flags: ReadFlags, may_be_text: Callable[[str], bool]) -> Reading:
     require_file(path)
-    return read(path, flags.options())
+    return read(path, replace(flags.options(), may_be_text=may_be_text))
 
 
 def find_column(names: Sequence[str], name: str) -> str | None:

@@ -79,8 +79,11 @@ def read_labelled(path: str, flags: ReadFlags, model: Model) -> Labelled:
         more.append(Column(time, "date" if model.origin.get("dated") else "number"))
     reading = read_for_model(path, flags, model, more)
     names = reading.frame.columns
+    role = "the model's target"
+    if model.outputs.names == ("y",):
+        role += "; one fitted without a name is called y, so rename the column"
     targets = [
-        find_column(names, name) or require_column(names, name, "the model's target")
+        find_column(names, name) or require_column(names, name, role)
         for name in model.outputs.names
     ]
     frame = with_target(reading.frame, *targets)

@@ -55,7 +55,7 @@ def score(
         raise ValueError(f"--baseline must be a finite number, not {baseline}.")
     if actual == predicted:
         raise ValueError(f"--actual and --predicted are both {actual!r}. Give two columns.")
-    scored = read_training_table(table, reading)
+    scored = read_training_table(table, reading, lambda name: name not in (actual, predicted))
     require_column(scored.frame.columns, actual, "--actual")
     require_column(scored.frame.columns, predicted, "--predicted")
     frame = with_target(scored.frame, actual, predicted)

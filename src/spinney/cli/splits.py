@@ -47,7 +47,8 @@ def splits(
     use
         Keep this column although it looks like a row id or is constant. May be repeated.
     """
-    dataset = prepare(read_training_table(table, reading), Roles(target, task, drop, use))
+    roles = Roles(target, task, drop, use)
+    dataset = prepare(read_training_table(table, reading, roles.may_be_text), roles)
     summary = Summary.of(table, dataset)
     summary.show(json=json, each_column=False)
     found = splits_of(dataset.training.table, dataset.training.target)

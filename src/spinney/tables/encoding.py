@@ -105,5 +105,6 @@ def _warn_merged(names: list[str]) -> None:
     if names:
         warn(
             f"Column {listing(names)} has values too close for float64 to tell apart, so no split "
-            "can separate them. Subtract a constant, or name the column in categorical_features."
+            "can separate them. Subtract a constant, or name the column in categorical_features "
+            "(--categorical)."
         )

@@ -132,3 +132,12 @@ def test_parquet_columns_of_another_type(table):
     )
     expected = {"size": [1.5], "code": ["1"], "day": [date(2024, 1, 2)], "n": [3]}
     assert table(file.getvalue(), [SIZE, CODE, DAY]) == expected
+
+
+def test_a_percent_sign_on_one_side_only_is_reported(table, reading):
+    trained = reading("size,n\n12%,1\n").conventions
+    assert table("size\n45%\n", [SIZE], fallback=trained) == {"size": [0.45]}
+    assert table("size\n0.45\n", [SIZE], fallback=trained) == {"size": [0.45]}
+    assert table("size\n45\n", [SIZE], fallback=trained, warns="700%") == {"size": [45]}
+    plain = reading("size,n\n12,1\n").conventions
+    assert table("size\n45%\n", [SIZE], fallback=plain, warns="0.07") == {"size": [0.45]}

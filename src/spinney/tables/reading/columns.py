@@ -1,6 +1,7 @@
 """Giving every column of a table its type. Each is examined alone, then settled with the rest."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -20,6 +21,7 @@ from spinney.tables.reading.findings import (
 from spinney.tables.reading.job import Job, listed, option, shown
 from spinney.tables.reading.naming import forced_categories, match_model
 from spinney.tables.reading.numbers import Numbers, find_numbers
+from spinney.tables.reading.percents import check_percents, has_percent
 from spinney.tables.reading.settling import DateOrders, DecimalMarks, record
 from spinney.tables.schema import Column
 
@@ -89,13 +91,20 @@ class _Typing:
             return cells, examine_as(cells, self._known[name], job)
         if job.columns is not None:
             return cells, None
-        as_text = self._origin.stored or name in self._forced
-        return cells, "text" if as_text else examine(cells, job)
+        if not self._origin.stored and name not in self._forced:
+            with self._excusing(name):
+                return cells, examine(cells, job)
+        return cells, "text"
+
+    def _excusing(self, name: str) -> AbstractContextManager[None]:
+        """Passes over the refusal of a column that may stay text."""
+        may_be_text = self._job.options.may_be_text
+        return suppress(ValueError) if may_be_text and may_be_text(name) else nullcontext()
 
     def frame(self) -> pl.DataFrame:
         marks = DecimalMarks(self._shown_marks(), self._job)
         orders = DateOrders(self._shown_orders(), self._job)
-        typed = {}
+        typed, percents = {}, []
         for name, raw in self._columns.items():
             found = self._findings.get(name)
             if isinstance(found, Finished):
@@ -106,7 +115,11 @@ class _Typing:
                 values = _as_typed(raw)
             else:
                 values = _without_marked_numbers(raw, self._job)
-            typed[self._known[name].name if name in self._known else name] = values
+            final_name = self._known[name].name if name in self._known else name
+            typed[final_name] = values
+            if isinstance(found, Numbers) and has_percent(found):
+                percents.append(final_name)
+        check_percents(typed, percents, self._job)
         record(marks, orders, self._job)
         if self._guessed_na:
             self._job.warnings.append(
@@ -145,10 +158,11 @@ class _Typing:
     def _convert(
         self, cells: Cells, found: Finding, marks: DecimalMarks, orders: DateOrders
     ) -> pl.Series:
-        if isinstance(found, Dates):
-            return cells.spread(found.readings[orders.of(cells, found)])
-        if isinstance(found, Numbers):
-            return cells.spread(self._numbers(cells, found, marks.of(cells, found)))
+        with self._excusing(cells.name):
+            if isinstance(found, Dates):
+                return cells.spread(found.readings[orders.of(cells, found)])
+            if isinstance(found, Numbers):
+                return cells.spread(self._numbers(cells, found, marks.of(cells, found)))
         return self._category(cells, self._known.get(cells.name))
 
     def _numbers(self, cells: Cells, numbers: Numbers, mark: str) -> pl.Series:

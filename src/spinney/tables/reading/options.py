@@ -22,7 +22,8 @@ class ReadOptions:
     """The options of `read_table`.
 
     `fallback` holds the conventions of the file that a model was trained on. They decide only
-    what the file being read can't.
+    what the file being read can't. `may_be_text` tells, by name, which columns are needed as
+    labels at most: if one's type is in doubt it stays text, where any other is refused.
     """
 
     sep: str | None = None
@@ -34,6 +35,7 @@ class ReadOptions:
     categorical: Sequence[str] = ()
     missing: Sequence[str] = ()
     fallback: Mapping[str, Any] = field(default_factory=dict)
+    may_be_text: Callable[[str], bool] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sep", _separator(self.sep))
@@ -79,6 +81,7 @@ def _conventions(stored: object) -> dict[str, Any]:
         "dayfirst": lambda value: isinstance(value, bool),
         "missing": _is_text_list,
         "names": _is_text_list,
+        "percents": _is_text_list,
         "encoding": lambda value: isinstance(value, str),
         "sep": lambda value: isinstance(value, str),
         "units": lambda value: isinstance(value, dict) and _is_text_list(list(value.values())),
