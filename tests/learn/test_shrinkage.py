@@ -145,3 +145,15 @@ def test_many_classes_are_shrunk_in_pieces_with_the_same_bits(monkeypatch):
     tracemalloc.stop()
     np.testing.assert_array_equal(found, expected)
     assert peak < len(model.trees[0]) * 700 * 8 / 2
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("scale", [1000.0, 2.0**700])
+def test_the_choice_ignores_the_scale_of_whole_weights(grouped, scale):
+    X, y = noisy(200, noise=3)
+    weights, groups = 1.0 + np.arange(200) % 3, np.arange(200) // 2 if grouped else None
+    settings = replace(AUTO, bootstrap=grouped, n_estimators=10)
+    small, large = (training_of(X, y, weights=weights * by, groups=groups) for by in (1, scale))
+    expected, got = fit(small, settings).model, fit(large, settings).model
+    assert expected.shrinkage > 0
+    np.testing.assert_allclose(got.predict(small.table), expected.predict(small.table))

@@ -24,6 +24,11 @@ class Bags:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
+    @property
+    def tree_weights(self) -> Floats | None:
+        """The weights that act within a tree. Where rows are drawn by weight, none do."""
+        return self.weights if self.draws is None or self.groups is not None else None
+
     def tree_seed(self, tree: int) -> int:
         return drawing.tree_seed(self.seed, tree)
 

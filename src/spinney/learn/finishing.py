@@ -17,7 +17,7 @@ def finish(forest: Grown, settings: Settings) -> Fitted:
     """`settings` must have been through `checking.checked`."""
     threads = thread_count(settings.n_jobs)
     choosing = settings.shrinkage == "auto" and not is_constrained(settings)
-    contest = StrengthContest(forest.training) if choosing else None
+    contest = StrengthContest(forest) if choosing else None
     leaves = leaf_targets(forest, threads) if settings.quantiles else None
     depths = []
     # One round of trials serves both, since folds are costly.

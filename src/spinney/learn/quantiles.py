@@ -19,10 +19,9 @@ _WHOLE_RANGE = np.array([-1.0, 2.0])
 
 
 def _drawn_weights(bags: Bags, tree: int) -> Floats:
-    """As the grower weighed the rows. Where they were drawn by weight, the draws stand for it."""
+    """As the grower weighed the rows."""
     counts = bags.counts(tree).astype(np.float64)
-    by_weight = bags.draws is not None and bags.groups is None
-    return counts if bags.weights is None or by_weight else counts * bags.weights
+    return counts if bags.tree_weights is None else counts * bags.tree_weights
 
 
 def leaf_targets(forest: Grown, threads: int) -> LeafTargets:

@@ -6,8 +6,7 @@ from spinney.core.arrays import Array, Floats, Ints
 from spinney.core.shrinking import shrunk_at
 from spinney.core.threads import map_in_order
 from spinney.learn.out_of_bag import ends_by_tree, useful_threads
-from spinney.learn.training import Training
-from spinney.learn.trials import Trial
+from spinney.learn.trials import Grown, Trial
 from spinney.model.nodes import blocks_of
 
 STRENGTHS = np.array([0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0])
@@ -16,11 +15,21 @@ _ROUNDING = 1e-9
 _WIDEST_EXPONENT = 1000
 
 
+def _draws_per_row(forest: Grown) -> float:
+    """Whole weights count as draws, and survey weights in the thousands would dwarf a strength."""
+    weights, nodes = forest.bags.tree_weights, forest.model.nodes(0)
+    if weights is None or nodes.draws[0] == nodes.rows[0]:
+        return 1.0
+    mean = weights.sum() / np.count_nonzero(weights)
+    return float(np.clip(mean, 1, 2.0**_WIDEST_EXPONENT))
+
+
 class StrengthContest:
     """Adds up each strength's squared error, or Brier loss, over trials."""
 
-    def __init__(self, training: Training) -> None:
-        target, weights = training.target, training.weights
+    def __init__(self, forest: Grown) -> None:
+        target, weights = forest.training.target, forest.training.weights
+        self._strengths = STRENGTHS * _draws_per_row(forest)
         self._classify = target.outputs.classes is not None
         self._losses = np.zeros(len(STRENGTHS))
         self._scales = np.ones(target.outputs.width)
@@ -49,7 +58,8 @@ class StrengthContest:
 
     def winner(self) -> float:
         """The weakest of the best."""
-        return float(STRENGTHS[np.argmax(self._losses <= self._losses.min() * (1 + _ROUNDING))])
+        best = self._losses <= self._losses.min() * (1 + _ROUNDING)
+        return float(self._strengths[np.argmax(best)])
 
     def _predictions(self, trial: Trial, threads: int) -> tuple[Floats, Array]:
         """Rows x width x strengths, and whether any tree left each row out."""
@@ -65,7 +75,7 @@ class StrengthContest:
                     nodes.parent,
                     nodes.draws,
                     nodes.values_of(block) * self._scales[block],
-                    STRENGTHS,
+                    self._strengths,
                 )
                 for block in blocks_of(model.outputs.width)
             ]
