@@ -300,3 +300,20 @@ def test_a_clock_put_back_never_trains_on_later_rows():
     card = evaluate(latest, order[:, None], order, time=times, horizon="30m")
     assert card.n == 21
     assert (card.predictions[3:] < order[3:]).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.StackingClassifier([("tree", spinney.C45Classifier())], cv=2),
+        ensemble.VotingClassifier([("line", LogisticRegression()), ("no", "drop")], voting="soft"),
+    ],
+)
+def test_stacks_and_votes_are_fitted_with_the_weights(model):
+    card = evaluate(model, X, LABELS, cv=FOLDS, sample_weight=WEIGHTS)
+    expected = np.zeros((150, 2))
+    for train, test in FOLDS.split(X):
+        fitted = sklearn.clone(model).fit(X[train], LABELS[train], sample_weight=WEIGHTS[train])
+        expected[test] = fitted.predict_proba(X[test])
+    np.testing.assert_allclose(card.predictions, expected)
+    assert not any("not probabilities" in warning for warning in card.warnings)

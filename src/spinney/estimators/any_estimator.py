@@ -67,7 +67,8 @@ class _Learner:
 
 def score_any_estimator(estimator: Any, task: Task) -> Scorecard:
     kind = get_tags(estimator).estimator_type
-    if kind not in ("regressor", "classifier", None) or not hasattr(estimator, "predict"):
+    # A stack of estimators shows its methods only once it is fitted.
+    if kind not in ("regressor", "classifier") and (kind or not hasattr(estimator, "predict")):
         raise TypeError(
             f"{type(estimator).__name__} predicts no target. Give a regressor or a classifier."
         )
@@ -82,7 +83,8 @@ def score_any_estimator(estimator: Any, task: Task) -> Scorecard:
         card = make_scorecard(_predict_held_out(learner, design, task.n_jobs))
     else:
         card = _on_test(learner, sample, task.test, target.outputs)
-    return with_warnings(card, [*_learner_cautions(learner), *_table_cautions(learner, task, card)])
+    cautions = [*_learner_cautions(learner, card), *_table_cautions(learner, task, card)]
+    return with_warnings(card, cautions)
 
 
 def predictions(model: Any, X: Any, wanted: Labels) -> Floats:
@@ -171,17 +173,24 @@ def _fit_keyword(estimator: Any, name: str) -> str | None:
     if name == "groups":
         splitter = get_routing_for_object(getattr(estimator, "cv", None))
         return name if splitter.consumes("split", [name]) else None
+    if isinstance(members := getattr(estimator, "estimators", None), list):
+        # Votes and stacks hand the weights to every member, under this very name.
+        members = [member for _, member in members if member != "drop"]
+        if (final := getattr(estimator, "final_estimator", None)) is not None:
+            members.append(final)
+        return name if all(has_fit_parameter(member, name) for member in members) else None
     # Searches and target transformers hand their keywords to the estimator that they wrap.
     hands_on = hasattr(estimator, "refit") or hasattr(estimator, "regressor")
     wrapped = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
     return _fit_keyword(wrapped, name) if hands_on and wrapped is not None else None
 
 
-def _learner_cautions(learner: _Learner) -> Iterator[str]:
+def _learner_cautions(learner: _Learner, card: Scorecard) -> Iterator[str]:
     estimator = learner.estimator
     if learner.truth.weights is not None and not _fit_keyword(estimator, "sample_weight"):
         yield Urgent("The estimator takes no sample_weight, so it was fitted without the weights.")
-    if learner.truth.labels and not hasattr(estimator, "predict_proba"):
+    certain = learner.truth.labels and np.isin(held_out_of(card).predicted, (0, 1)).all()
+    if certain and not hasattr(estimator, "predict_proba"):
         yield HARD_LABELS
     parameters = estimator.get_params().items()
     if any(name.endswith("class_weight") and value is not None for name, value in parameters):

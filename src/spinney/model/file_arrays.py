@@ -121,7 +121,7 @@ class ArrayReader:
         kinds = self.integers(f"{name}.kind", count, 3, np.uint8)
         singles = self._vector(f"{name}.f32", np.float32)
         doubles = self._vector(f"{name}.f64", np.float64)
-        wanted = np.count_nonzero(kinds == 1), np.count_nonzero(kinds == 2)
+        wanted = int(np.count_nonzero(kinds == 1)), int(np.count_nonzero(kinds == 2))
         require((len(singles), len(doubles)) == wanted, f"{name!r} should hold {count:,} values")
         return storing.join_floats(kinds, singles, doubles)
 

@@ -36,7 +36,7 @@ class _Splits(NamedTuple):
     number: Floats
 
     def take(self, which: slice | Array) -> "_Splits":
-        return _Splits(*(array[which] for array in self))
+        return _Splits._make(array[which] for array in self)
 
     def having(self, test: Test) -> "_Splits":
         return self.take(np.flatnonzero(self.test == test - 1))
