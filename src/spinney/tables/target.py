@@ -155,10 +155,10 @@ def _check_classes(classes: Array, rows: int) -> None:
             f"Unknown label type: continuous. The target has {len(classes):,} different numbers, "
             f"such as {listing(classes.tolist(), 3)}. Treat it as regression."
         )
-    if len(classes) > MAX_CLASSES or len(classes) > max(1000, rows // 4):
+    if len(classes) > MAX_CLASSES or len(classes) > max(1000, rows // 2):
         raise ValueError(
             f"The target has {len(classes):,} classes in {rows:,} rows, too many to learn (the "
-            f"limit is 1,000, or up to {MAX_CLASSES:,} with four rows for each). If it is a "
+            f"limit is 1,000, or up to {MAX_CLASSES:,} with two rows for each). If it is a "
             "quantity, treat it as regression."
         )
 
