@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 
 
 cdef extern from "sorting.h" nogil:
+    size_t sort_singles(const float* values, size_t size, uint64_t* keys, uint64_t* spare)
     size_t sort_values(const double* values, size_t size, uint64_t* keys, uint64_t* spare)
 
 ctypedef fused rank_type:
@@ -37,9 +38,13 @@ cdef struct Scratch:
 
 
 cdef uint32_t rank_by_sorting(
-    const double* cells, size_t size, uint32_t* ranks, Scratch* scratch
+    const floating* cells, size_t size, uint32_t* ranks, Scratch* scratch
 ) noexcept nogil:
-    cdef size_t index, count = sort_values(cells, size, scratch.keys, scratch.spare)
+    cdef size_t index, count
+    if floating is float:
+        count = sort_singles(cells, size, scratch.keys, scratch.spare)
+    else:
+        count = sort_values(cells, size, scratch.keys, scratch.spare)
     if count < size:
         memset(ranks, 0, size * sizeof(uint32_t))
     for index in range(count):
@@ -48,17 +53,19 @@ cdef uint32_t rank_by_sorting(
 
 
 cdef uint32_t rank_column(
-    const double* cells, size_t size, uint32_t* ranks, Scratch* scratch
+    const floating* cells, size_t size, uint32_t* ranks, Scratch* scratch
 ) noexcept nogil:
     """Returns the number of distinct values."""
     cdef size_t row, slot, probes, count = 0, most = min(size // 2, <size_t>FEW_VALUES)
     cdef uint64_t bits
+    cdef double cell
     cdef uint32_t distinct
     if size < 256:
         return rank_by_sorting(cells, size, ranks, scratch)
     memset(scratch.slots, 0, sizeof(scratch.slots))
     for row in range(size):
-        memcpy(&bits, cells + row, 8)
+        cell = cells[row]
+        memcpy(&bits, &cell, 8)
         slot = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)
         probes = 0
         while scratch.slots[slot] and scratch.found_bits[scratch.slots[slot] - 1] != bits:
@@ -67,11 +74,11 @@ cdef uint32_t rank_column(
         if not scratch.slots[slot]:
             if count == most or probes > LONGEST_PROBE:
                 return rank_by_sorting(cells, size, ranks, scratch)
-            scratch.found_bits[count], scratch.found[count] = bits, cells[row]
+            scratch.found_bits[count], scratch.found[count] = bits, cell
             count += 1
             scratch.slots[slot] = count
         ranks[row] = scratch.slots[slot] - 1
-    distinct = rank_by_sorting(scratch.found, count, scratch.found_ranks, scratch)
+    distinct = rank_by_sorting[double](scratch.found, count, scratch.found_ranks, scratch)
     for row in range(size):
         ranks[row] = scratch.found_ranks[ranks[row]]
     return distinct
@@ -123,7 +130,6 @@ def rank_columns(
     """Fill `ranks`, which is columns x rows. A category's rank is its code plus 1."""
     cdef Py_ssize_t tile, row, column, rows = values.shape[0], columns = values.shape[1]
     cdef floating[:, ::1] cells = np.empty((columns, rows), dtype=f"f{sizeof(floating)}")
-    cdef double[::1] wide = np.empty(rows)
     cdef uint64_t[:, ::1] keys = np.empty((2, rows), dtype=np.uint64)
     cdef Scratch scratch
     cdef floating cell
@@ -142,9 +148,7 @@ def rank_columns(
                     cell = cells[column, row]
                     out[row] = <uint32_t>cell + 1 if 0 <= cell < categories[column] else 0
             elif not rank_small_integers(&cells[column, 0], rows, out, &scratch, &distinct[column]):
-                for row in range(rows):
-                    wide[row] = cells[column, row]
-                distinct[column] = rank_column(&wide[0], rows, out, &scratch)
+                distinct[column] = rank_column(&cells[column, 0], rows, out, &scratch)
 
 
 def copy_ranks(const source_type[:, :] ranks, rank_type[:, :] table):

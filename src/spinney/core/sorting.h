@@ -60,9 +60,20 @@ static inline void sort_keys(uint64_t *keys, uint64_t *spare, size_t count) {
 /* Bits that compare as the floats do, with the two zeros equal. */
 static inline uint64_t ordered_bits(double value) {
     uint64_t bits;
-    value += 0.0;
     memcpy(&bits, &value, sizeof bits);
-    return bits >> 63 ? 0 - bits : bits | (uint64_t)1 << 63;
+    uint64_t sign = (uint64_t)1 << 63, negative = 0 - (bits >> 63);
+    return sign + ((bits & ~sign) ^ negative) - negative;
+}
+
+/* Replaces sorted keys' high bits by their ranks, counting on from `rank`. Returns the last. */
+static inline uint32_t number_keys(uint64_t *keys, size_t count, uint32_t rank) {
+    uint64_t last = UINT64_MAX;
+    for (size_t index = 0; index < count; index++) {
+        rank += keys[index] >> 32 != last;
+        last = keys[index] >> 32;
+        keys[index] = make_key(rank, (uint32_t)keys[index]);
+    }
+    return rank;
 }
 
 /* Leaves in `keys` the positions of the values that aren't NaN, in rising order of value, each
@@ -86,13 +97,24 @@ static inline size_t sort_values(const double *values, size_t size, uint64_t *ke
             }
             sort_keys(keys + first, spare, stop - first);
         }
-        uint64_t last = UINT64_MAX;
-        for (size_t index = first; index < stop; index++) {
-            rank += keys[index] >> 32 != last;
-            last = keys[index] >> 32;
-            keys[index] = make_key(rank, (uint32_t)keys[index]);
-        }
+        rank = number_keys(keys + first, stop - first, rank);
     }
+    return count;
+}
+
+/* The same for float32, whose bits all fit in a key. */
+static inline size_t sort_singles(const float *values, size_t size, uint64_t *keys,
+                                  uint64_t *spare) {
+    size_t count = 0;
+    for (size_t index = 0; index < size; index++) {
+        uint32_t bits;
+        memcpy(&bits, values + index, sizeof bits);
+        uint32_t negative = 0 - (bits >> 31), size_bits = bits & INT32_MAX;
+        keys[count] = make_key((1u << 31) + (size_bits ^ negative) - negative, (uint32_t)index);
+        count += values[index] == values[index];
+    }
+    sort_keys(keys, spare, count);
+    number_keys(keys, count, 0);
     return count;
 }
 

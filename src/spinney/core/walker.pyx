@@ -16,15 +16,25 @@ cdef extern from "lockstep.h" nogil:
         uint32_t cells
         uint32_t slot
 
-    void walk_in_lockstep(Walk*, size_t, const double* block, const Step** leaves, int gaps)
+    ctypedef struct Rows:
+        const void* cells
+        int bits
+        int gaps
+
+    void walk_in_lockstep(Walk* walks, size_t count, Rows rows, const Step** leaves)
+    bint any_nan(Rows rows, size_t size)
 
 cdef enum:
     WALKS = 512  # rows, or rows x trees, in step at once
-    BLOCK_CELLS = 1 << 18  # each tree sees this much of the table before the next has its turn
+    SEARCHED_COLUMNS = 128
+    # Each tree sees a block of the table before the next has its turn. The block should stay in the
+    # cache, unless the trees are so large that it matters more to keep them there.
+    SMALLEST_BLOCK = 1 << 15
+    LARGEST_BLOCK = 1 << 20
 
 
 cdef class Block:
-    """Some rows copied side by side as float64, so that one walk serves every kind of matrix."""
+    """Some rows side by side: the matrix's own if `borrow` allows, or else a float64 copy."""
 
     cdef const float[:, :] singles
     cdef const double[:, :] doubles
@@ -35,17 +45,24 @@ cdef class Block:
     cdef object memory
     cdef double* cells
     cdef Py_ssize_t columns, capacity, first, rows
-    cdef bint gaps
+    cdef const char* borrowed
+    cdef Rows walked
 
-    def __init__(self, values, Py_ssize_t columns, Py_ssize_t rows):
+    def __init__(self, values, Py_ssize_t columns, Py_ssize_t rows, Py_ssize_t nodes, bint borrow):
         self.columns = columns
-        self.capacity = max(1, min(rows, BLOCK_CELLS // columns))
+        cdef Py_ssize_t size = max(4 * nodes, <Py_ssize_t>SMALLEST_BLOCK)
+        size = min(size, <Py_ssize_t>LARGEST_BLOCK)
+        cdef Py_ssize_t blocks = 1 + rows * columns // size
+        self.capacity = max(1, (rows + blocks - 1) // blocks)
         if isinstance(values, tuple):
             self.starts, self.indices, self.entries = values
         elif values.itemsize == 4:
             self.singles, self.bits = values, 32
         else:
             self.doubles, self.bits = values, 64
+        if borrow and self.bits and values.flags.c_contiguous:
+            self.borrowed = <char*>address(values)
+            return
         self.memory = (np.empty if self.bits else np.zeros)(self.capacity * columns)
         self.cells = <double*>address(self.memory)
 
@@ -60,20 +77,24 @@ cdef class Block:
     cdef void load(self, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t row, column, columns = self.columns
         cdef double* cells = self.cells
-        cdef bint gaps = not self.bits
         if not self.bits:
             self.scatter(True)
         self.first, self.rows = first, min(stop - first, self.capacity)
+        if self.borrowed != NULL:
+            self.walked = Rows(self.borrowed + first * columns * (self.bits // 8), self.bits, 1)
+        else:
+            self.walked = Rows(cells, 64, 1)
         if not self.bits:
             self.scatter(False)
-        for row in range(first, first + self.rows if self.bits else first):
+            return
+        for row in range(first, first + self.rows if self.borrowed == NULL else first):
             for column in range(columns):
                 cells[column] = (
                     self.singles[row, column] if self.bits == 32 else self.doubles[row, column]
                 )
-                gaps |= cells[column] != cells[column]
             cells += columns
-        self.gaps = gaps
+        # In a wide table, looking for gaps costs more than allowing for them.
+        self.walked.gaps = columns > SEARCHED_COLUMNS or any_nan(self.walked, self.rows * columns)
 
     cdef void reorder(self, Py_ssize_t column, const int32_t* order, int32_t size) noexcept nogil:
         """Put a tree's own positions in place of a column's category codes."""
@@ -89,7 +110,7 @@ cdef class Block:
                 code = order[<Py_ssize_t>code] if 0 <= code < size else -1
             gaps |= not code >= 0
             self.cells[row * self.columns + column] = code if code >= 0 else NAN
-        self.gaps |= gaps
+        self.walked.gaps |= gaps
 
 
 cdef struct Request:
@@ -152,7 +173,10 @@ cdef class Walker:
 
     cdef run(self, values, span, cancel, Request request):
         cdef Py_ssize_t first = span.start, stop = span.stop, tree, together, slot
-        cdef Block block = Block(values, self.columns, stop - first)
+        cdef Block block = Block(
+            values, self.columns, stop - first, self.trees[0].size,
+            self.plain and not self.ordered.shape[0],
+        )
         cdef volatile const int32_t* cancelled = <int32_t*>address(cancel)
         with nogil:
             while first < stop and not (cancelled != NULL and cancelled[0]):
@@ -187,7 +211,7 @@ cdef class Walker:
                     count += skip == NULL or not skip[tree * request.rows + block.first + row]
                     slot += 1
             if self.plain:
-                walk_in_lockstep(walks, count, block.cells, ends, block.gaps)
+                walk_in_lockstep(walks, count, block.walked, ends)
             else:
                 for slot in range(count):
                     ends[walks[slot].slot] = follow(

@@ -1,12 +1,14 @@
 /* Category columns: ordering their values, and trying subsets where no order is sure to be best. */
 #include "sorting.h"
-#include "worker.h"
+#include "columns.h"
+#include "items.h"
 
 enum { ALL_SUBSETS_MOST = 10, ROWS_TO_ORDER_BY = 30, POWER_STEPS = 1000 };
 
 /* Lists the codes present in rising order, and turns `ranks` into places in that list, from 1. */
 static uint32_t list_present(Worker *worker, uint32_t column, uint32_t *ranks) {
-    uint32_t size = worker->node.size, all = (uint32_t)worker->problem->categories[column], count = 0;
+    uint32_t size = worker->node.size, all = (uint32_t)worker->problem->categories[column],
+             count = 0;
     uint32_t *places = ZEROED(worker, category_places, uint32_t, all + 1);
     uint32_t *list = ROOM(worker, category_list, uint32_t, MIN(size, all));
     uint64_t *keys = ROOM(worker, keys, uint64_t, 2 * MIN(size, all));
@@ -20,7 +22,8 @@ static uint32_t list_present(Worker *worker, uint32_t column, uint32_t *ranks) {
         list[place] = (uint32_t)(keys[place] >> 32) - 1;
         places[list[place] + 1] = place + 1;
     }
-    for (uint32_t position = 0; position < size; position++) ranks[position] = places[ranks[position]];
+    for (uint32_t position = 0; position < size; position++)
+        ranks[position] = places[ranks[position]];
     for (uint32_t place = 0; place < count; place++) places[list[place] + 1] = 0;
     return worker->category_count = count;
 }
@@ -43,7 +46,8 @@ static bool one_dimensional(const Problem *problem) {
 
 /* The dimension in which an item's output lies, and its amount there. */
 static uint32_t dimension_of(const Worker *worker, Item item, uint32_t output, double *amount) {
-    if (worker->problem->outputs > 1) set_target(worker, &item, worker->node.samples + item.position, output);
+    if (worker->problem->outputs > 1)
+        set_target(worker, &item, worker->node.samples + item.position, output);
     *amount = worker->problem->width ? item.weight : item.sum;
     return worker->problem->width ? worker->class_places[item.label] : output;
 }
@@ -66,7 +70,8 @@ static void project(const Worker *worker, Items list, const double *weights, con
         scores[place] = scores[place] / weights[place] - total / weight;
 }
 
-/* Scores along the first principal component (Coppersmith, Hong and Hosking), by power iteration. */
+/* Scores along the first principal component (Coppersmith, Hong and Hosking), by power iteration.
+ */
 static void principal_scores(Worker *worker, Items list, const double *weights, double *scores) {
     uint32_t size = worker->problem->width ? worker->node.classes : worker->problem->outputs;
     double *axis = ROOM(worker, axis, double, 2 * size), *next = axis + size, change = 1, amount;
@@ -74,7 +79,9 @@ static void principal_scores(Worker *worker, Items list, const double *weights, 
         uint32_t name = worker->problem->width ? worker->class_list[dimension] : dimension;
         axis[dimension] = draw_share(0, name) - 0.5;
     }
-    for (int step = 0; project(worker, list, weights, axis, scores), step < POWER_STEPS && change > 1e-9; step++) {
+    for (int step = 0;
+         project(worker, list, weights, axis, scores), step < POWER_STEPS && change > 1e-9;
+         step++) {
         poll_cancel(worker);
         memset(next, 0, size * sizeof(double));
         for (const Item *item = list.items; item < list.items + list.count - list.missing; item++)
@@ -96,7 +103,8 @@ static void principal_scores(Worker *worker, Items list, const double *weights, 
 
 static double *target_scores(Worker *worker, Items list) {
     uint32_t count = worker->category_count;
-    double *scores = ROOM(worker, category_scores, double, 2 * (size_t)count), *weights = scores + count;
+    double *scores = ROOM(worker, category_scores, double, 2 * (size_t)count),
+           *weights = scores + count;
     memset(scores, 0, 2 * (size_t)count * sizeof(double));
     if (!list.count) return scores;
     for (const Item *item = list.items; item < list.items + list.count - list.missing; item++) {
@@ -104,7 +112,8 @@ static double *target_scores(Worker *worker, Items list) {
         scores[item->rank - 1] += item->sum;
     }
     if (!one_dimensional(worker->problem)) principal_scores(worker, list, weights, scores);
-    else for (uint32_t place = 0; place < count; place++) scores[place] /= weights[place];
+    else
+        for (uint32_t place = 0; place < count; place++) scores[place] /= weights[place];
     return scores;
 }
 
@@ -139,14 +148,16 @@ void order_for_tree(Worker *worker, uint32_t column, int32_t *order) {
     else scores = target_scores(worker, items_by_place(worker, places));
     const uint32_t *ranks = rank_places(worker, scores);
     for (ptrdiff_t code = -1; code < all; code++) order[code] = -1;
-    for (uint32_t place = 0; place < count; place++) order[codes[place]] = (int32_t)ranks[place + 1] - 1;
+    for (uint32_t place = 0; place < count; place++)
+        order[codes[place]] = (int32_t)ranks[place + 1] - 1;
 }
 
 /* Whether the best subset is certain to be a cut along the order (Breiman and others, 1984). */
 static bool order_suffices(const Worker *worker) {
     const Rules *rules = &worker->problem->rules;
-    return one_dimensional(worker->problem) && rules->min_leaf == 1 && rules->min_weight_share == 0 &&
-           rules->criterion != ABSOLUTE_ERROR && rules->criterion != POISSON;
+    return one_dimensional(worker->problem) && rules->min_leaf == 1 &&
+           rules->min_weight_share == 0 && rules->criterion != ABSOLUTE_ERROR &&
+           rules->criterion != POISSON;
 }
 
 static void decide_reranked(Worker *worker, Items list, const uint32_t *ranks, uint32_t column,
@@ -198,7 +209,8 @@ void record_subset(Worker *worker, const Cut *cut, Bud *bud) {
     Entry *entries = new_entries(worker, worker->category_count);
     uint32_t count = 0;
     for (uint32_t place = 0; place < worker->category_count; place++)
-        if ((ranks[place + 1] <= cut->rank) != cut->missing_first) entries[count++].id = codes[place];
+        if ((ranks[place + 1] <= cut->rank) != cut->missing_first)
+            entries[count++].id = codes[place];
     entries[-1].id = count;
     worker->entry_count -= worker->category_count - count;
 }

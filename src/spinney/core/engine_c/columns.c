@@ -1,5 +1,5 @@
 /* One column of the node's rows, as ranks in the order of its samples. */
-#include "worker.h"
+#include "columns.h"
 
 INLINE void copy_ranks(const Node *node, const Grid *grid, uint32_t column, int bytes,
                        uint32_t *restrict ranks) {
@@ -11,7 +11,8 @@ INLINE void copy_ranks(const Node *node, const Grid *grid, uint32_t column, int 
         __builtin_prefetch(start + samples[position + 2 * ROWS_AHEAD].row * stride);
         ranks[position] = read_rank(start + samples[position].row * stride, bytes);
     }
-    for (; position < size; position++) ranks[position] = read_rank(start + samples[position].row * stride, bytes);
+    for (; position < size; position++)
+        ranks[position] = read_rank(start + samples[position].row * stride, bytes);
 }
 
 static double *load_values(Worker *worker, uint32_t column) {
@@ -19,8 +20,10 @@ static double *load_values(Worker *worker, uint32_t column) {
     const Grid grid = worker->problem->cells;
     double *values = ROOM(worker, values, double, node->size);
     for (uint32_t position = 0; position < node->size; position++) {
-        __builtin_prefetch(cell_at(&grid, node->samples[MIN(position + 2 * ROWS_AHEAD, node->size - 1)].row, column));
-        values[position] = read_value(cell_at(&grid, node->samples[position].row, column), grid.bytes);
+        __builtin_prefetch(cell_at(
+            &grid, node->samples[MIN(position + 2 * ROWS_AHEAD, node->size - 1)].row, column));
+        values[position] =
+            read_value(cell_at(&grid, node->samples[position].row, column), grid.bytes);
     }
     return values;
 }

@@ -1,11 +1,11 @@
 /* The gain of every cut along a list of items, in float64. Each side is summed from its own end:
    taking one from the total would lose a side of little weight. */
-#include "worker.h"
+#include "items.h"
 
 static void squared_side(const Item *items, uint32_t count, int direction, double *scores) {
     const Item *item;
     double weight = 0, sum = 0;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         weight += item->weight;
         sum += item->sum;
         scores[cut] += sum * (sum / weight);
@@ -25,7 +25,7 @@ static void poisson_side(const Item *items, uint32_t count, int direction, doubl
     const Item *item;
     double weight = 0, sum = 0;
     bool positive = false;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         weight += item->weight;
         sum += item->sum;
         positive |= item->label;
@@ -47,7 +47,7 @@ static void gini_side(Worker *worker, const Item *items, uint32_t count, int dir
     const Item *item;
     double *sides = cleared_by_class(worker, &worker->buffers.class_sides);
     double major_weight = 0, minor_weight = 0, pairs = 0;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         double own = sides[item->label], minor = item->label != major;
         pairs += item->weight * (minor * major_weight + (minor_weight - own));
         sides[item->label] = own + minor * item->weight;
@@ -63,7 +63,7 @@ static void whole_entropy_side(Worker *worker, const Item *items, uint32_t count
     const double *x_log_x = worker->problem->x_log_x;
     double *sides = cleared_by_class(worker, &worker->buffers.class_sides);
     double weight = 0, terms = 0;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         double before = sides[item->label], after = before + item->weight;
         sides[item->label] = after;
         weight += item->weight;
@@ -78,7 +78,7 @@ static void entropy_side(Worker *worker, const Item *items, uint32_t count, int 
     double *sides = cleared_by_class(worker, &worker->buffers.class_sides);
     double *terms = cleared_by_class(worker, &worker->buffers.class_terms);
     double major_weight = 0, minor_weight = 0, minor_terms = 0;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         if (item->label == major) {
             major_weight += item->weight;
         } else if (item->weight > 0) {
@@ -105,7 +105,9 @@ static void score_side(Worker *worker, const Item *items, uint32_t count, int di
     const Centre *centre = worker->centres + output;
     switch (worker->scalar ? SQUARED_ERROR : worker->problem->rules.criterion) {
     case SQUARED_ERROR: squared_side(items, count, direction, scores); break;
-    case POISSON: poisson_side(items, count, direction, centre->pivot + centre->offset, scores); break;
+    case POISSON:
+        poisson_side(items, count, direction, centre->pivot + centre->offset, scores);
+        break;
     case ABSOLUTE_ERROR: median_side(worker, items, count, direction, output, scores, NULL); break;
     case GINI: gini_side(worker, items, count, direction, centre->major, scores); break;
     case ENTROPY:
@@ -135,7 +137,7 @@ void score_cuts(Worker *worker, Item *items, uint32_t count, double *gains) {
 static void mean_side(const Item *items, uint32_t count, int direction, double *means) {
     const Item *item;
     double weight = 0, sum = 0;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         weight += item->weight;
         sum += item->sum;
         means[cut] = sum / weight;

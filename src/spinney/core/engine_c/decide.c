@@ -1,5 +1,5 @@
 /* The decider: every search ends here, in float64, under one rule for ties. */
-#include "worker.h"
+#include "search.h"
 
 static double tie_floor(const Worker *worker) {
     return worker->best_gain - TIE_BAND * worker->node.loss;
@@ -23,7 +23,8 @@ static void forbid_light_sides(const Worker *worker, const Item *items, uint32_t
     for (uint32_t cut = 0; cut + 1 < count; cut++) {
         rows += items[cut].rows;
         weight += items[cut].weight;
-        if (MIN(rows, node->size - rows) < rules->min_leaf || MIN(weight, node->weight - weight) < least)
+        if (MIN(rows, node->size - rows) < rules->min_leaf ||
+            MIN(weight, node->weight - weight) < least)
             gains[cut] = -INFINITY;
     }
 }
@@ -84,7 +85,8 @@ void decide_items(Worker *worker, Items list, uint32_t column, uint32_t subset) 
     if (list.count < 2 || !known) return;
     decide_order(worker, list.items, list.count, 0, known - !list.missing, cut);
     if (!list.missing || known < 2) return;
-    Item *front = memcpy(list.items - list.missing, list.items + known, list.missing * sizeof(Item));
+    Item *front =
+        memcpy(list.items - list.missing, list.items + known, list.missing * sizeof(Item));
     cut.missing_first = true;
     decide_order(worker, front, list.count, list.missing, list.count - 1, cut);
 }

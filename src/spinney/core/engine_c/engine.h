@@ -28,9 +28,9 @@ typedef struct {
 typedef struct {
     Criterion criterion;
     Vectors vectors;
-    bool random_cuts;  /* One random threshold for each column. */
-    bool random_ties;  /* Tied columns are settled by a draw, not by their order. */
-    bool tree_orders;  /* Categories are ordered once for a tree, not in each node. */
+    bool random_cuts; /* One random threshold for each column. */
+    bool random_ties; /* Tied columns are settled by a draw, not by their order. */
+    bool tree_orders; /* Categories are ordered once for a tree, not in each node. */
     uint32_t max_depth, min_split, min_leaf, max_features;
     uint32_t max_leaves; /* If not 0, the tree grows best first. */
     double min_weight_share, min_decrease;
@@ -40,19 +40,19 @@ typedef struct {
 typedef struct {
     Rules rules;
     uint32_t rows, columns, outputs;
-    uint32_t width;                /* All outputs' classes; 0 for regression. */
-    Grid cells;                    /* A dense table's floats. */
-    Grid ranks;                    /* Their ranks from 1, with 0 for missing. Not for random cuts. */
-    Compressed by_row, by_column;  /* A sparse table, twice. */
-    const uint32_t *distinct;      /* For each column: its highest rank, */
-    const uint8_t *gaps;           /* whether it may have missing cells, */
-    const int32_t *categories;     /* its number of unordered categories, or 0, */
-    const int8_t *monotone;        /* and its constraint; NULL if no column has one. */
+    uint32_t width;               /* All outputs' classes; 0 for regression. */
+    Grid cells;                   /* A dense table's floats. */
+    Grid ranks;                   /* Their ranks from 1, with 0 for missing. Not for random cuts. */
+    Compressed by_row, by_column; /* A sparse table, twice. */
+    const uint32_t *distinct;     /* For each column: its highest rank, */
+    const uint8_t *gaps;          /* whether it may have missing cells, */
+    const int32_t *categories;    /* its number of unordered categories, or 0, */
+    const int8_t *monotone;       /* and its constraint; NULL if no column has one. */
     bool any_gaps, any_categories;
     uint32_t most_distinct;
-    const double *targets;         /* Rows x outputs. A class is its position within `width`. */
-    double unit;                   /* The power of two in which impurities are recorded. */
-    const double *x_log_x;         /* For whole numbers below `x_log_x_size`. */
+    const double *targets; /* Rows x outputs. A class is its position within `width`. */
+    double unit;           /* The power of two in which impurities are recorded. */
+    const double *x_log_x; /* For whole numbers below `x_log_x_size`. */
     uint32_t x_log_x_size;
 } Problem;
 

@@ -1,5 +1,6 @@
 /* Growing a subtree from a frontier of nodes, depth first or best first. */
-#include "worker.h"
+#include "rows.h"
+#include "search.h"
 
 /* A node whose samples are parted, but which isn't yet an inner node of the tree. */
 typedef struct {
@@ -26,7 +27,8 @@ static bool may_split(const Worker *worker, const Task *task) {
 
 /* In the terms of `min_impurity_decrease`, for targets divided by `unit`. */
 static double decrease_of(const Worker *worker, double gain, double unit) {
-    return loss_in_units(worker, gain / (worker->sapling->total_weight * worker->node.weight_scale), unit);
+    return loss_in_units(worker, gain / (worker->sapling->total_weight * worker->node.weight_scale),
+                         unit);
 }
 
 static void bound_children(const Worker *worker, const Cut *cut, Task children[2]) {
@@ -44,14 +46,19 @@ INLINE bool try_split(Worker *worker, const Task *task, Split *split) {
     open_node(worker, task);
     bool found = may_split(worker, task) && find_cut(worker, &cut);
     if (found && rules->min_decrease > 0)
-        found = decrease_of(worker, cut.gain + TIE_BAND * worker->node.loss, 1) >= rules->min_decrease;
+        found =
+            decrease_of(worker, cut.gain + TIE_BAND * worker->node.loss, 1) >= rules->min_decrease;
     if (found) {
         Sample *room = worker->sapling->samples[~task->depth & 1] + task->start;
         uint32_t first_size = partition(worker, &cut, room, &split->test);
         for (uint32_t side = 0; side < 2; side++)
-            split->children[side] = (Task){
-                task->start + side * first_size, side ? task->size - first_size : first_size,
-                task->depth + 1, 0, draw(task->seed, DRAW_CHILDREN + side), task->lower, task->upper};
+            split->children[side] = (Task){task->start + side * first_size,
+                                           side ? task->size - first_size : first_size,
+                                           task->depth + 1,
+                                           0,
+                                           draw(task->seed, DRAW_CHILDREN + side),
+                                           task->lower,
+                                           task->upper};
         bound_children(worker, &cut, split->children);
         split->bud = task->bud;
         if (rules->max_leaves) split->gain = decrease_of(worker, cut.gain, worker->problem->unit);
@@ -77,7 +84,9 @@ INLINE void record_row(Worker *worker, const Task *task) {
     const Sapling *sapling = worker->sapling;
     const Sample *sample = sapling->samples[task->depth & 1] + task->start;
     double weight = sapling->weights ? sapling->weights[sample->row] : sample->count;
-    *bud_at(worker, task->bud) = (Bud){.below_row = NO_ROW, .rows = 1, .number = sample->target + 0.0,
+    *bud_at(worker, task->bud) = (Bud){.below_row = NO_ROW,
+                                       .rows = 1,
+                                       .number = sample->target + 0.0,
                                        .weight = weight * sapling->weight_unit};
 }
 
@@ -143,7 +152,8 @@ static void grow_best_first(Worker *worker, Task root) {
     for (uint32_t leaves = 1; size && leaves < worker->problem->rules.max_leaves; leaves++) {
         Split split = pop_best(worker->buffers.frontier.data, size--);
         commit(worker, &split);
-        for (int side = 0; side < 2; side++) size = push_if_split(worker, split.children + side, size);
+        for (int side = 0; side < 2; side++)
+            size = push_if_split(worker, split.children + side, size);
     }
 }
 

@@ -1,5 +1,6 @@
-/* From the buds that workers grew to one breadth-first tree, the same however the work was shared. */
-#include "worker.h"
+/* From the buds that workers grew to one breadth-first tree, the same however the work was shared.
+ */
+#include "columns.h"
 
 enum { LOOK_AHEAD = 12 };
 
@@ -18,7 +19,8 @@ static double between(double below, double above) {
 }
 
 INLINE void prefetch_neighbours(const Problem *problem, const Bud *bud) {
-    uint32_t known = 0 - (uint32_t)(bud->below_row != NO_ROW), column = bud->code >> COLUMN_SHIFT & known;
+    uint32_t known = 0 - (uint32_t)(bud->below_row != NO_ROW),
+             column = bud->code >> COLUMN_SHIFT & known;
     __builtin_prefetch(cell_at(&problem->cells, bud->below_row & known, column));
     __builtin_prefetch(cell_at(&problem->cells, bud->above_row & known, column));
 }
@@ -29,7 +31,8 @@ void settle_buds(Worker *worker, uint32_t first) {
     Bud *buds = worker->buffers.buds.data, *end = buds + worker->bud_count;
     Sizes sizes = worker->sizes;
     for (Bud *bud = buds + first; bud < end; bud++) {
-        if (problem->cells.start && end - bud > 2 * LOOK_AHEAD) prefetch_neighbours(problem, bud + 2 * LOOK_AHEAD);
+        if (problem->cells.start && end - bud > 2 * LOOK_AHEAD)
+            prefetch_neighbours(problem, bud + 2 * LOOK_AHEAD);
         if (bud->code == GRAFT) continue;
         bool recorded = !bud->child || worker->complete;
         sizes.nodes++;
@@ -86,7 +89,8 @@ static double write_subset(const Worker *worker, const Bud *bud, const Harvest *
     return (double)done->subsets++;
 }
 
-static void write_neighbours(const Worker *worker, const Bud *bud, const Harvest *out, size_t node) {
+static void write_neighbours(const Worker *worker, const Bud *bud, const Harvest *out,
+                             size_t node) {
     bool known = bud->below_row != NO_ROW;
     uint32_t column = bud->code >> COLUMN_SHIFT;
     out->below[node] = known ? cell_value(worker->problem, bud->below_row, column) : NAN;

@@ -1,6 +1,6 @@
 /* The node's rows as items in the order of their ranks, added together where no cut parts them. */
 #include "sorting.h"
-#include "worker.h"
+#include "items.h"
 
 typedef struct {
     double weight, sum;
@@ -60,8 +60,12 @@ INLINE uint32_t fill_cells(const Worker *worker, const uint32_t *ranks, Bucketin
 static Item *emit_cells(const Worker *worker, const Cell *cells, uint32_t rank, Item *item) {
     for (uint32_t place = 0; place < cells_per_bucket(worker); place++)
         if (cells[place].rows)
-            *item++ = (Item){rank, cells[place].rows, 0, worker->scalar ? 0 : worker->class_list[place],
-                             cells[place].weight, cells[place].sum};
+            *item++ = (Item){rank,
+                             cells[place].rows,
+                             0,
+                             worker->scalar ? 0 : worker->class_list[place],
+                             cells[place].weight,
+                             cells[place].sum};
     return item;
 }
 
@@ -73,8 +77,9 @@ static void add_cells(const Cell *from, Cell *to, uint32_t count) {
     }
 }
 
-/* A KEPT bucket is followed by a cut, an OPENED one has its rows sorted, and a MERGED one has no cut
-   worth trying. `fates` has one more, not OPENED, for the missing rows. Without it, all are KEPT. */
+/* A KEPT bucket is followed by a cut, an OPENED one has its rows sorted, and a MERGED one has no
+   cut worth trying. `fates` has one more, not OPENED, for the missing rows. Without it, all are
+   KEPT. */
 Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
                       const uint8_t *fates) {
     size_t size = worker->node.size, each = cells_per_bucket(worker);
@@ -82,8 +87,9 @@ Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
     Cell *cells = ROOM(worker, cells, Cell, (count + 1) * each);
     uint64_t *keys = ROOM(worker, keys, uint64_t, fates ? 2 * size : 0);
     memset(cells, 0, (count + 1) * each * sizeof(Cell));
-    uint32_t listed = worker->scalar ? fill_cells(worker, ranks, buckets, fates, true, cells, keys)
-                                     : fill_cells(worker, ranks, buckets, fates, false, cells, keys);
+    uint32_t listed = worker->scalar
+                          ? fill_cells(worker, ranks, buckets, fates, true, cells, keys)
+                          : fill_cells(worker, ranks, buckets, fates, false, cells, keys);
     sort_keys(keys, keys + listed, listed);
 
     Item *items = item_room(worker, MIN(size, listed + (count + 1) * each)), *item = items;
@@ -92,9 +98,11 @@ Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
         Cell *own = cells + bucket * each;
         int fate = fates ? fates[bucket] : BUCKET_KEPT;
         if (fate == BUCKET_OPENED) {
-            for (uint32_t top = top_of(buckets, bucket); key < keys + listed && *key >> 32 <= top; key++)
+            for (uint32_t top = top_of(buckets, bucket); key < keys + listed && *key >> 32 <= top;
+                 key++)
                 *item++ = item_of(worker, (uint32_t)*key, (uint32_t)(*key >> 32));
-        } else if (fate == BUCKET_MERGED && bucket + 1 < count && fates[bucket + 1] != BUCKET_OPENED) {
+        } else if (fate == BUCKET_MERGED && bucket + 1 < count &&
+                   fates[bucket + 1] != BUCKET_OPENED) {
             add_cells(own, own + each, (uint32_t)each);
         } else {
             item = emit_cells(worker, own, top_of(buckets, bucket), item);

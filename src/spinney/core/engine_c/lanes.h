@@ -1,6 +1,7 @@
 /* Vectors with one column in each lane. The file that includes this sets LANES to 4, 8 or 16. Every
    operation rounds as its scalar form does, so each width computes the same bits in each lane. */
-#include "worker.h"
+#include "rows.h"
+#include "search.h"
 
 typedef uint32_t Ranks __attribute__((vector_size(4 * LANES)));
 typedef int32_t Ints __attribute__((vector_size(4 * LANES))); /* Also masks: 0 or -1. */
@@ -45,7 +46,9 @@ INLINE Ranks lesser(Ranks a, Ranks b) { return (Ranks)pick(a < b, (Ints)a, (Ints
 INLINE Ranks greater(Ranks a, Ranks b) { return (Ranks)pick(a > b, (Ints)a, (Ints)b); }
 INLINE Floats lower(Floats a, Floats b) { return pick_floats(a < b, a, b); }
 INLINE Floats higher(Floats a, Floats b) { return pick_floats(a > b, a, b); }
-INLINE Floats root(Floats a) { return (Floats){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])}; }
+INLINE Floats root(Floats a) {
+    return (Floats){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])};
+}
 #endif
 
 /* One bit for each lane of a mask. */
@@ -61,7 +64,7 @@ INLINE uint32_t lane_bits(Ints mask) {
 
 INLINE Ints lane_numbers(void) {
     Ints numbers = {0};
-    FOR_EACH_LANE(lane) numbers[lane] = lane;
+    FOR_EACH_LANE (lane) numbers[lane] = lane;
     return numbers;
 }
 
@@ -72,7 +75,8 @@ INLINE Ints permuted(Ints values, Ints places) {
 #elif LANES == 8
     return (Ints)_mm256_permutevar8x32_epi32((Whole)values, (Whole)places);
 #else
-    return (Ints){values[places[0] & 3], values[places[1] & 3], values[places[2] & 3], values[places[3] & 3]};
+    return (Ints){values[places[0] & 3], values[places[1] & 3], values[places[2] & 3],
+                  values[places[3] & 3]};
 #endif
 }
 
@@ -101,7 +105,9 @@ INLINE Ints words_at(const void *block, Ints places, ptrdiff_t bytes) {
     wide = _mm512_castsi256_si512((Whole)places);
 #endif
     if (bytes <= 64) found = _mm512_permutexvar_epi32(wide, found);
-    else found = _mm512_permutex2var_epi32(found, wide, _mm512_loadu_si512((const char *)block + 64));
+    else
+        found =
+            _mm512_permutex2var_epi32(found, wide, _mm512_loadu_si512((const char *)block + 64));
 #if LANES == 16
     return (Ints)found;
 #else
@@ -140,4 +146,3 @@ INLINE Floats look_up(const float *table, uint32_t size, Ints places) {
     return (Floats){table[places[0]], table[places[1]], table[places[2]], table[places[3]]};
 #endif
 }
-

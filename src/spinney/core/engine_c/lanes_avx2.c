@@ -2,7 +2,9 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#include "worker.h"
+#include "rows.h"
+#include "search.h"
+#include "sorting.h"
 
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,popcnt,bmi"))), apply_to = function)

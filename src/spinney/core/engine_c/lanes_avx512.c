@@ -2,10 +2,13 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#include "worker.h"
+#include "rows.h"
+#include "search.h"
+#include "sorting.h"
 
 #if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
+#pragma clang attribute push(                                                                      \
+    __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
 #else
 #pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi")
 #endif

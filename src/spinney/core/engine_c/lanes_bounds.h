@@ -13,20 +13,20 @@ typedef struct {
     float sum_slack;    /* and a centred sum off by this. */
     float lightest;
     float surely_enough, perhaps_enough; /* Weights at which a side has `min_leaf` rows. */
-    float to_loss;      /* From a gain to its share of the loss. */
-    uint32_t channels;  /* Vectors of integers in a bucket. */
-    const float *shares; /* Of the classes. */
+    float to_loss;                       /* From a gain to its share of the loss. */
+    uint32_t channels;                   /* Vectors of integers in a bucket. */
+    const float *shares;                 /* Of the classes. */
 } Scales;
 
 /* One sweep over a group's buckets, with the missing rows on one side. */
 typedef struct {
-    const Ints *cells;   /* The missing rows' bucket follows the others. */
+    const Ints *cells; /* The missing rows' bucket follows the others. */
     uint32_t buckets;
     bool missing_first;
-    Ints coarse;         /* Lanes in which a bucket may hold several values, */
-    Ints coarse_first;   /* and in which the first one may. */
-    Floats *ceilings;    /* Out: for each bucket, no cut in or after it gains more; or -1. */
-    Floats floor, peak;  /* Out: a gain that some allowed cut reaches; the highest ceiling. */
+    Ints coarse;        /* Lanes in which a bucket may hold several values, */
+    Ints coarse_first;  /* and in which the first one may. */
+    Floats *ceilings;   /* Out: for each bucket, no cut in or after it gains more; or -1. */
+    Floats floor, peak; /* Out: a gain that some allowed cut reaches; the highest ceiling. */
 } Sweep;
 
 /* A place between buckets. The inverses are of the least that each side can weigh. */
@@ -38,15 +38,19 @@ typedef struct {
 INLINE Edge edge_at(const Scales *scales, Ints before, Ints total) {
     Floats lightest = SPLAT(Floats, scales->lightest);
     Floats one = higher(TO_FLOATS(before) * scales->unit - scales->weight_slack, lightest);
-    Floats other = higher(TO_FLOATS(total - before) * scales->unit - scales->weight_slack, lightest);
-    /* A side that is empty at the edge holds a row at any cut, and the other side lacks that row. */
+    Floats other =
+        higher(TO_FLOATS(total - before) * scales->unit - scales->weight_slack, lightest);
+    /* A side that is empty at the edge holds a row at any cut, and the other side lacks that row.
+     */
     Floats most = 1 - lightest;
     return (Edge){before, total - before, 1 / lower(one, most), 1 / lower(other, most)};
 }
 
 INLINE Floats square(Floats values) { return values * values; }
 
-INLINE Floats at_most(const Scales *scales, Floats sum) { return square(magnitude(sum) + scales->sum_slack); }
+INLINE Floats at_most(const Scales *scales, Floats sum) {
+    return square(magnitude(sum) + scales->sum_slack);
+}
 
 INLINE Floats at_least(const Scales *scales, Floats sum) {
     return square(higher(magnitude(sum) - scales->sum_slack, (Floats){0}));
@@ -57,7 +61,8 @@ INLINE Floats spread_at(Edge edge) { return edge.inverse_before * edge.inverse_a
 /* `least` and `most` bound the squared sums at the edge; `inside` bounds the gain in the bucket. */
 INLINE void close_bucket(const Scales *scales, Sweep *sweep, uint32_t bucket, Edge start, Edge end,
                          Floats least, Floats most, Floats inside) {
-    Floats before = TO_FLOATS(end.before) * scales->unit, after = TO_FLOATS(end.after) * scales->unit;
+    Floats before = TO_FLOATS(end.before) * scales->unit,
+           after = TO_FLOATS(end.after) * scales->unit;
     Ints filled = end.before > start.before, has_edge = end.after > 0;
     Ints coarse = bucket ? sweep->coarse : sweep->coarse_first;
     Ints possible = filled & (coarse | has_edge) & (before >= scales->perhaps_enough) &
@@ -68,7 +73,8 @@ INLINE void close_bucket(const Scales *scales, Sweep *sweep, uint32_t bucket, Ed
     sweep->ceilings[bucket] = ceiling = pick_floats(possible, ceiling, SPLAT(Floats, -1.f));
     sweep->peak = higher(sweep->peak, ceiling);
     Floats reached = scales->weight_slack > 0 ? least / (before * after) : least * spread_at(end);
-    sweep->floor = higher(sweep->floor, where(certain, reached * (scales->to_loss * (1 - RELATIVE_SLACK))));
+    sweep->floor =
+        higher(sweep->floor, where(certain, reached * (scales->to_loss * (1 - RELATIVE_SLACK))));
 }
 
 /* Two bounds on a cut inside a bucket. Its sum stays within a box. And it gains no more than
@@ -77,121 +83,4 @@ INLINE Floats inside_bound(Edge start, Edge end, Floats most_start, Floats most_
                            Floats squares) {
     return lower(box * higher(spread_at(start), spread_at(end)),
                  most_start * start.inverse_before + most_end * end.inverse_after + squares);
-}
-
-#if LANES == 8
-#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4)
-#else
-#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l)
-#endif
-
-/* A regression bucket keeps four integers together for each lane, so that a row is one addition.
-   This is the place of a lane's four; `unpack` turns them into one vector each. */
-INLINE Ints quad_places(void) { return (lane_numbers() & 3) * (LANES / 4) + (lane_numbers() >> 2); }
-
-/* `sum` is the high half of a 64-bit sum, whose low half only the decider needs. */
-typedef struct {
-    Ints sum, weight, squares;
-} Moments;
-
-INLINE Moments unpack(const Ints *cell) {
-    Ints a = IN_FOURS(cell[0], cell[1], 0, LANES, 1, LANES + 1), b = IN_FOURS(cell[0], cell[1], 2, LANES + 2, 3, LANES + 3);
-    Ints c = IN_FOURS(cell[2], cell[3], 0, LANES, 1, LANES + 1), d = IN_FOURS(cell[2], cell[3], 2, LANES + 2, 3, LANES + 3);
-    return (Moments){IN_FOURS(a, c, 2, 3, LANES + 2, LANES + 3),
-                     IN_FOURS(b, d, 0, 1, LANES, LANES + 1), IN_FOURS(b, d, 2, 3, LANES + 2, LANES + 3)};
-}
-
-INLINE Floats fixed(Ints sum) { return TO_FLOATS(sum) * (float)(1 / FIXED_ONE); }
-
-static void sweep_numbers(const Scales scales, Sweep *out, Ints total) {
-    Sweep sweep = *out;
-    Moments missing = sweep.missing_first ? unpack(sweep.cells + 4 * sweep.buckets) : (Moments){0};
-    Edge start = edge_at(&scales, missing.weight, total);
-    Ints sum = missing.sum;
-    Floats most_start = at_most(&scales, fixed(sum));
-    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
-        Moments own = unpack(sweep.cells + 4 * bucket);
-        Edge end = edge_at(&scales, start.before + own.weight, total);
-        /* The root bounds the sum of the rows' absolute parts; half of that is how far the sum can
-           stray from its midpoint. */
-        Floats stray = root(fixed(own.squares) * (TO_FLOATS(own.weight) * scales.unit));
-        Floats box = at_most(&scales, magnitude(fixed(sum) + fixed(own.sum) * 0.5f) + stray * 0.5f);
-        sum += own.sum;
-        Floats most_end = at_most(&scales, fixed(sum));
-        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, fixed(sum)), most_end,
-                     inside_bound(start, end, most_start, most_end, box, fixed(own.squares)));
-        start = end;
-        most_start = most_end;
-    }
-    *out = sweep;
-}
-
-/* A class's weight on the first side, less its fair share of that side. */
-INLINE Floats surplus(const Scales *scales, Ints own, Ints side, uint32_t channel) {
-    return (TO_FLOATS(own) - TO_FLOATS(side) * scales->shares[channel]) * scales->unit;
-}
-
-/* The gain is convex in the two classes' weights, so in a bucket it is highest at a corner. */
-static void sweep_two_classes(const Scales scales, Sweep *out, Ints total) {
-    Sweep sweep = *out;
-    const Ints *missing = sweep.cells + 2 * sweep.buckets;
-    Ints firsts = sweep.missing_first ? missing[0] : (Ints){0};
-    Edge start = edge_at(&scales, sweep.missing_first ? missing[0] + missing[1] : (Ints){0}, total);
-    Floats at_start = at_most(&scales, surplus(&scales, firsts, start.before, 0)) * spread_at(start);
-    bool coarse = lane_bits(sweep.coarse);
-    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
-        const Ints *own = sweep.cells + 2 * bucket;
-        Edge end = edge_at(&scales, start.before + own[0] + own[1], total);
-        Floats sum = surplus(&scales, firsts + own[0], end.before, 0), most = at_most(&scales, sum);
-        Floats at_end = most * spread_at(end), inside = higher(at_start, at_end);
-        for (int channel = 0; coarse && channel < 2; channel++) {
-            Edge corner = edge_at(&scales, start.before + own[channel], total);
-            Floats far = surplus(&scales, channel ? firsts : firsts + own[0], corner.before, 0);
-            inside = higher(inside, at_most(&scales, far) * spread_at(corner));
-        }
-        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, sum), most, inside);
-        firsts += own[0];
-        start = end;
-        at_start = at_end;
-    }
-    *out = sweep;
-}
-
-INLINE Ints weight_in(const Ints *cell, uint32_t channels) {
-    Ints weight = {0};
-    for (uint32_t channel = 0; channel < channels; channel++) weight += cell[channel];
-    return weight;
-}
-
-/* `sides` has room for a vector for each class. */
-static void sweep_classes(const Scales scales, Sweep *out, Ints total, Ints *sides) {
-    Sweep sweep = *out;
-    uint32_t channels = scales.channels;
-    for (uint32_t channel = 0; channel < channels; channel++)
-        sides[channel] = sweep.missing_first ? sweep.cells[(size_t)sweep.buckets * channels + channel] : (Ints){0};
-    Edge start = edge_at(&scales, weight_in(sides, channels), total);
-    Floats most_start = {0};
-    for (uint32_t channel = 0; channel < channels; channel++)
-        most_start += at_most(&scales, surplus(&scales, sides[channel], start.before, channel));
-    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
-        const Ints *own = sweep.cells + (size_t)bucket * channels;
-        Ints weight = weight_in(own, channels);
-        Edge end = edge_at(&scales, start.before + weight, total);
-        Floats least = {0}, most = {0}, box = {0};
-        for (uint32_t channel = 0; channel < channels; channel++) {
-            Floats sum = surplus(&scales, sides[channel] += own[channel], end.before, channel);
-            Floats others = TO_FLOATS(weight - own[channel]) * (scales.shares[channel] * scales.unit);
-            Floats same = TO_FLOATS(own[channel]) * ((1 - scales.shares[channel]) * scales.unit);
-            least += at_least(&scales, sum);
-            most += at_most(&scales, sum);
-            box += at_most(&scales, higher(sum + others, same - sum));
-        }
-        /* A row's indicators lie within a squared distance of 2 from any proportions. */
-        Floats squares = TO_FLOATS(weight) * (2 * scales.unit);
-        close_bucket(&scales, &sweep, bucket, start, end, least, most,
-                     inside_bound(start, end, most_start, most, box, squares));
-        start = end;
-        most_start = most;
-    }
-    *out = sweep;
 }

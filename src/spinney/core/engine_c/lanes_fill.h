@@ -1,10 +1,10 @@
 /* Adding a node's rows into buckets by rank, for several columns at once. */
-#include "lanes_bounds.h"
+#include "lanes_sweeps.h"
 
 enum {
     MOST_BUCKETS = 256,
     FEWEST_BUCKETS = 16,
-    CHUNK_ROWS = 128,      /* Gathered at once, to stay in the nearest cache. */
+    CHUNK_ROWS = 128, /* Gathered at once, to stay in the nearest cache. */
     SAMPLE_ROWS = 512,
     /* A node's ranks are kept if they take no more vectors than this. Then its ranges are known,
        and a column can be read again without a cache miss for each row. */
@@ -39,7 +39,9 @@ static Scales scales_of(Worker *worker, bool whole) {
         .weight_slack = (float)weight_slack,
         .sum_slack = 0x1p-20f,
         .lightest = (float)(node->lightest / node->weight),
-        .surely_enough = min_leaf > 1 ? (float)((min_leaf - 0.5) * node->heaviest / node->weight + weight_slack) : 0,
+        .surely_enough =
+            min_leaf > 1 ? (float)((min_leaf - 0.5) * node->heaviest / node->weight + weight_slack)
+                         : 0,
         .perhaps_enough = (float)((min_leaf - 0.5) * node->lightest / node->weight - weight_slack),
         .to_loss = 1,
         .channels = 4,
@@ -52,7 +54,8 @@ static Scales scales_of(Worker *worker, bool whole) {
         shares[place] = (float)(worker->class_weights[worker->class_list[place]] / node->weight);
     scales.shares = shares;
     scales.sum_slack = (float)(0x1p-20 + 2 * weight_slack);
-    scales.to_loss = (float)((!worker->scalar && scales.channels == 2 ? 2 : 1) * node->weight / node->loss);
+    scales.to_loss =
+        (float)((!worker->scalar && scales.channels == 2 ? 2 : 1) * node->weight / node->loss);
     return scales;
 }
 
@@ -85,7 +88,8 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
         double sum = weight_of(&node, sample) * weight_scale * distance;
         int32_t weight = fixed_weight(&node, sample, whole, weight_scale);
         int64_t squares = (int64_t)(sum * distance) + 1;
-        quads[position] = (Quad){(int64_t)(sum * (FIXED_SUM_ONE / FIXED_ONE)), squares << 32 | weight};
+        quads[position] =
+            (Quad){(int64_t)(sum * (FIXED_SUM_ONE / FIXED_ONE)), squares << 32 | weight};
         total += weight;
     }
     return total;
@@ -93,8 +97,9 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
 
 static uint32_t buckets_for(const Worker *worker, const Scales *scales) {
     extern int TUNE[8];
-    uint32_t rows_each = (TUNE[1]?:4) * (worker->problem->width ? scales->channels : 2) / 2;
-    return MIN(MAX(worker->node.size / rows_each, TUNE[3]?:FEWEST_BUCKETS), TUNE[2]?:MOST_BUCKETS);
+    uint32_t rows_each = (TUNE[1] ?: 4) * (worker->problem->width ? scales->channels : 2) / 2;
+    return MIN(MAX(worker->node.size / rows_each, TUNE[3] ?: FEWEST_BUCKETS),
+               TUNE[2] ?: MOST_BUCKETS);
 }
 
 /* Fits each lane's buckets to the range of `ranks`: all of the node's, or else a sample. */
@@ -102,7 +107,8 @@ static Survey survey_ranges(const Worker *worker, Group group, const Ranks *rank
                             uint32_t most_buckets) {
     Ranks below_low = SPLAT(Ranks, UINT32_MAX), high = {0};
     uint32_t widest = 0;
-    for (uint32_t lane = 0; lane < group.count; lane++) widest = MAX(widest, worker->problem->distinct[group.columns[lane]]);
+    for (uint32_t lane = 0; lane < group.count; lane++)
+        widest = MAX(widest, worker->problem->distinct[group.columns[lane]]);
     /* Where every value has a bucket anyway, a narrower range would save less than it costs. */
     if (widest <= most_buckets && 8 * widest < size) size = 0;
     for (uint32_t index = 0; index < size; index++) {
@@ -137,13 +143,14 @@ INLINE void add_rows_to(uint32_t lanes, const Ranks *places, uint32_t size, cons
             for (uint32_t lane = 0; lane < lanes; lane++) own[place[lane]] += row.weight;
         } else {
             Quad quad = ((const Quad *)payload)[index];
-            for (uint32_t lane = 0; lane < lanes; lane++) *(Quad *)((int32_t *)cells + place[lane]) += quad;
+            for (uint32_t lane = 0; lane < lanes; lane++)
+                *(Quad *)((int32_t *)cells + place[lane]) += quad;
         }
     }
 }
 
-INLINE void add_rows(const Survey *survey, uint32_t lanes, uint32_t channels, const Ranks *ranks, uint32_t size,
-                     const void *payload, bool classes, void *cells) {
+INLINE void add_rows(const Survey *survey, uint32_t lanes, uint32_t channels, const Ranks *ranks,
+                     uint32_t size, const void *payload, bool classes, void *cells) {
     Ranks low = survey->low, high = survey->high, shift = survey->shift;
     Ranks round_up = (SPLAT(Ranks, 1) << shift) - 1 - low, missing = SPLAT(Ranks, survey->buckets);
     Ranks places[CHUNK_ROWS];
@@ -153,20 +160,32 @@ INLINE void add_rows(const Survey *survey, uint32_t lanes, uint32_t channels, co
         bucket |= (Ranks)(ranks[index] == 0) & missing;
         places[index] = bucket * (channels * LANES) + within;
     }
-#define ADD_FOR(count) case count: add_rows_to(MIN(count, LANES), places, size, payload, classes, cells); break
-    switch (lanes) { ADD_FOR(1); ADD_FOR(2); ADD_FOR(3); ADD_FOR(4); ADD_FOR(5); ADD_FOR(6); ADD_FOR(7); ADD_FOR(8); }
+#define ADD_FOR(count)                                                                             \
+    case count: add_rows_to(MIN(count, LANES), places, size, payload, classes, cells); break
+    switch (lanes) {
+        ADD_FOR(1);
+        ADD_FOR(2);
+        ADD_FOR(3);
+        ADD_FOR(4);
+        ADD_FOR(5);
+        ADD_FOR(6);
+        ADD_FOR(7);
+        ADD_FOR(8);
+    }
 #undef ADD_FOR
 }
 
 /* Some of the node's rows: few enough that each column finds them still in the nearest cache. */
 static void gather_chunk(const Worker *worker, Group group, uint32_t first, Ranks *ranks) {
     uint32_t left = worker->node.size - first, size = MIN(left, CHUNK_ROWS);
-    if (left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST) gather(worker, group, worker->node.samples + first, size, true, ranks);
+    if (left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST)
+        gather(worker, group, worker->node.samples + first, size, true, ranks);
     else gather(worker, group, worker->node.samples + first, size, false, ranks);
 }
 
 /* `held` is NULL, or has room for all the node's ranks. */
-static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ranks *held, Ints *cells) {
+static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ranks *held,
+                           Ints *cells) {
     const Node *node = &worker->node;
     Ranks *ranks = held ? held : ZEROED(worker, lane_keys, Ranks, SAMPLE_ROWS);
     uint32_t surveyed = held ? node->size : MIN(SAMPLE_ROWS, node->size);
@@ -174,7 +193,8 @@ static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ra
     for (size_t index = 0; !held && index < surveyed; index++)
         spaced[index] = node->samples[index * node->size / surveyed];
     if (!held) gather(worker, group, spaced, surveyed, false, ranks);
-    for (uint32_t first = 0; held && first < node->size; first += CHUNK_ROWS) gather_chunk(worker, group, first, held + first);
+    for (uint32_t first = 0; held && first < node->size; first += CHUNK_ROWS)
+        gather_chunk(worker, group, first, held + first);
     Survey survey = survey_ranges(worker, group, ranks, surveyed, buckets_for(worker, scales));
     survey.cells = memset(cells, 0, (size_t)(survey.buckets + 1) * scales->channels * sizeof(Ints));
     survey.ranks = held;
@@ -185,7 +205,8 @@ static Survey fill_buckets(Worker *worker, Group group, const Scales *scales, Ra
         poll_cancel(worker);
         if (!held) gather_chunk(worker, group, first, chunk);
         if (worker->problem->width)
-            add_rows(&survey, group.count, scales->channels, chunk, size, (ClassRow *)payload + first, true, cells);
+            add_rows(&survey, group.count, scales->channels, chunk, size,
+                     (ClassRow *)payload + first, true, cells);
         else add_rows(&survey, group.count, 4, chunk, size, (Quad *)payload + first, false, cells);
     }
     return survey;

@@ -10,7 +10,8 @@ INLINE Ranks widened(const char *cells, int bytes) {
     if (bytes == 2) return (Ranks)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)cells));
 #endif
     if (bytes == 4) memcpy(&ranks, cells, sizeof ranks);
-    else FOR_EACH_LANE(lane) ranks[lane] = read_rank(cells + lane * bytes, bytes);
+    else
+        FOR_EACH_LANE (lane) ranks[lane] = read_rank(cells + lane * bytes, bytes);
     return ranks;
 }
 
@@ -21,10 +22,12 @@ typedef struct {
     bool adjacent; /* Their ranks lie side by side in each row. */
 } Group;
 
-INLINE Group group_at(const Worker *worker, const uint32_t *columns, uint32_t count, uint32_t first) {
+INLINE Group group_at(const Worker *worker, const uint32_t *columns, uint32_t count,
+                      uint32_t first) {
     const Grid *grid = &worker->problem->ranks;
     bool in_order = columns == worker->columns && !worker->drawn;
-    return (Group){columns + first, MIN(count - first, LANES), in_order && grid->column_stride == grid->bytes};
+    return (Group){columns + first, MIN(count - first, LANES),
+                   in_order && grid->column_stride == grid->bytes};
 }
 
 INLINE Ints used_lanes(Group group) { return lane_numbers() < (int32_t)group.count; }
@@ -51,14 +54,16 @@ INLINE void fetch_row(const Grid *grid, const Sample *sample, ptrdiff_t row_byte
     __builtin_prefetch(start + row_bytes - 1);
 }
 
-INLINE void gather_some(const Grid *grid, const uint32_t *columns, uint32_t count, const Sample *samples,
-                        size_t size, int bytes, bool fetch, uint32_t *restrict ranks) {
+INLINE void gather_some(const Grid *grid, const uint32_t *columns, uint32_t count,
+                        const Sample *samples, size_t size, int bytes, bool fetch,
+                        uint32_t *restrict ranks) {
     const char *starts[4];
     for (uint32_t lane = 0; lane < count; lane++) starts[lane] = cell_at(grid, 0, columns[lane]);
     for (size_t index = 0; index < size; index++) {
         if (fetch) fetch_row(grid, samples + index, grid->row_stride);
         for (uint32_t lane = 0; lane < count; lane++)
-            ranks[index * LANES + lane] = read_rank(starts[lane] + samples[index].row * grid->row_stride, bytes);
+            ranks[index * LANES + lane] =
+                read_rank(starts[lane] + samples[index].row * grid->row_stride, bytes);
     }
 }
 
@@ -67,7 +72,8 @@ INLINE void gather_as(const Grid grid, Group group, const Sample *samples, size_
     if (group.adjacent) {
         const char *start = cell_at(&grid, 0, group.columns[0]);
         for (size_t index = 0; index < size; index++) {
-            if (fetch) __builtin_prefetch(start + samples[index + ROWS_AHEAD].row * grid.row_stride);
+            if (fetch)
+                __builtin_prefetch(start + samples[index + ROWS_AHEAD].row * grid.row_stride);
             ranks[index] = widened(start + samples[index].row * grid.row_stride, bytes);
         }
         return;
@@ -78,8 +84,10 @@ INLINE void gather_as(const Grid grid, Group group, const Sample *samples, size_
         offsets *= (uint32_t)bytes;
         for (size_t index = 0; index < size; index++) {
             if (fetch) fetch_row(&grid, samples + index, grid.row_stride);
-            Ranks words = (Ranks)words_at(cell_at(&grid, samples[index].row, 0), (Ints)(offsets >> 2), grid.row_stride);
-            ranks[index] = bytes == 4 ? words : words >> 8 * (offsets & 3) & (UINT32_MAX >> (32 - 8 * bytes));
+            Ranks words = (Ranks)words_at(cell_at(&grid, samples[index].row, 0),
+                                          (Ints)(offsets >> 2), grid.row_stride);
+            ranks[index] =
+                bytes == 4 ? words : words >> 8 * (offsets & 3) & (UINT32_MAX >> (32 - 8 * bytes));
         }
         return;
     }
@@ -95,8 +103,8 @@ INLINE void gather_as(const Grid grid, Group group, const Sample *samples, size_
 
 /* The samples' ranks in the group's columns. What unused lanes hold is arbitrary. With
    `fetch`, ROWS_AHEAD more samples must follow. */
-INLINE void gather(const Worker *worker, Group group, const Sample *samples, size_t size, bool fetch,
-                   Ranks *restrict ranks) {
+INLINE void gather(const Worker *worker, Group group, const Sample *samples, size_t size,
+                   bool fetch, Ranks *restrict ranks) {
     const Grid *grid = &worker->problem->ranks;
     if (grid->bytes == 1) gather_as(*grid, group, samples, size, 1, fetch, ranks);
     else if (grid->bytes == 2) gather_as(*grid, group, samples, size, 2, fetch, ranks);

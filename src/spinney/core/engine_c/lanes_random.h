@@ -27,8 +27,12 @@ INLINE Doubles doubled(Singles values) {
 INLINE Doubles smaller(Doubles a, Doubles b) { return INTRINSIC(min_pd)(a, b); }
 INLINE Doubles larger(Doubles a, Doubles b) { return INTRINSIC(max_pd)(a, b); }
 #else
-INLINE Doubles smaller(Doubles a, Doubles b) { return (Doubles)pick((Ints)(a < b), (Ints)a, (Ints)b); }
-INLINE Doubles larger(Doubles a, Doubles b) { return (Doubles)pick((Ints)(a > b), (Ints)a, (Ints)b); }
+INLINE Doubles smaller(Doubles a, Doubles b) {
+    return (Doubles)pick((Ints)(a < b), (Ints)a, (Ints)b);
+}
+INLINE Doubles larger(Doubles a, Doubles b) {
+    return (Doubles)pick((Ints)(a > b), (Ints)a, (Ints)b);
+}
 #endif
 
 /* The rows at or below the threshold, above it, or missing. Classes have a sum each. */
@@ -37,8 +41,8 @@ typedef struct {
     Doubles weight, sums[MOST_CHANNELS];
 } Side;
 
-INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples, size_t size, int bytes,
-                             bool fetch, Doubles *restrict values) {
+INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples, size_t size,
+                             int bytes, bool fetch, Doubles *restrict values) {
     const char *starts[WIDE_LANES];
     for (uint32_t lane = 0; lane < WIDE_LANES; lane++)
         starts[lane] = cell_at(&grid, 0, group.columns[MIN(lane, group.count - 1)]);
@@ -49,12 +53,15 @@ INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples
             memcpy(values + index, starts[0] + offset, sizeof(Doubles));
         } else if (bytes == 8) {
             Doubles row = {0};
-            for (int lane = 0; lane < WIDE_LANES; lane++) row[lane] = *(const double *)(starts[lane] + offset);
+            for (int lane = 0; lane < WIDE_LANES; lane++)
+                row[lane] = *(const double *)(starts[lane] + offset);
             values[index] = row;
         } else {
             Singles row = {0};
             if (group.adjacent) memcpy(&row, starts[0] + offset, sizeof row);
-            else for (int lane = 0; lane < WIDE_LANES; lane++) row[lane] = *(const float *)(starts[lane] + offset);
+            else
+                for (int lane = 0; lane < WIDE_LANES; lane++)
+                    row[lane] = *(const float *)(starts[lane] + offset);
             values[index] = doubled(row);
         }
     }
@@ -65,7 +72,8 @@ static uint32_t gather_values(const Worker *worker, Group group, uint32_t first,
     const Grid grid = worker->problem->cells;
     const Sample *samples = worker->node.samples + first;
     uint32_t left = worker->node.size - first, size = MIN(left, RANDOM_CHUNK);
-    bool fetch = left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST && fits_few_lines(&grid);
+    bool fetch =
+        left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST && fits_few_lines(&grid);
     if (grid.bytes == 4) gather_values_as(grid, group, samples, size, 4, fetch, values);
     else gather_values_as(grid, group, samples, size, 8, fetch, values);
     for (uint32_t lane = 0; worker->sapling->orders && lane < group.count; lane++) {
@@ -80,15 +88,18 @@ static uint32_t gather_values(const Worker *worker, Group group, uint32_t first,
 INLINE Doubles random_thresholds(const Worker *worker, Group group, Doubles least, Doubles most) {
     uint32_t __attribute__((vector_size(2 * LANES))) columns;
     memcpy(&columns, group.columns, sizeof columns);
-    Words bits = (__builtin_convertvector(columns, Words) + DRAW_THRESHOLDS + 1) * DRAW_STEP + worker->node.seed;
+    Words bits = (__builtin_convertvector(columns, Words) + DRAW_THRESHOLDS + 1) * DRAW_STEP +
+                 worker->node.seed;
     MIX(bits);
-    Doubles share = (Doubles)(bits >> 12 | (Words)SPLAT(Doubles, 1.)) - 1, largest = SPLAT(Doubles, DBL_MAX);
+    Doubles share = (Doubles)(bits >> 12 | (Words)SPLAT(Doubles, 1.)) - 1,
+            largest = SPLAT(Doubles, DBL_MAX);
     Doubles thresholds = larger(least, -largest) * (1 - share) + smaller(most, largest) * share;
-    return (Doubles)pick((Ints)((least <= thresholds) & (thresholds < most)), (Ints)thresholds, (Ints)least);
+    return (Doubles)pick((Ints)((least <= thresholds) & (thresholds < most)), (Ints)thresholds,
+                         (Ints)least);
 }
 
-INLINE void add_to_side(const Worker *worker, const Sample *samples, const Doubles *values, size_t size,
-                        Doubles thresholds, bool missing, Side *side) {
+INLINE void add_to_side(const Worker *worker, const Sample *samples, const Doubles *values,
+                        size_t size, Doubles thresholds, bool missing, Side *side) {
     const Node node = worker->node;
     const Centre centre = worker->centres[0];
     Longs rows = side->rows;
@@ -114,12 +125,15 @@ INLINE void clear_side(Side *side, uint32_t channels) {
 }
 
 /* Offers the cuts whose first child is `side`, in the lanes of `allowed`. */
-INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed, Doubles thresholds, Cut cut) {
+INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed,
+                       Doubles thresholds, Cut cut) {
     const Node *node = &worker->node;
     int64_t min_leaf = worker->problem->rules.min_leaf;
     Doubles squares = worker->scalar ? side->sums[0] * side->sums[0] : (Doubles){0};
     for (uint32_t place = 0; !worker->scalar && place < node->classes; place++) {
-        Doubles surplus = side->sums[place] - side->weight * (worker->class_weights[worker->class_list[place]] / node->weight);
+        Doubles surplus =
+            side->sums[place] -
+            side->weight * (worker->class_weights[worker->class_list[place]] / node->weight);
         squares += surplus * surplus;
     }
     Doubles gains = squares * node->weight / (side->weight * (node->weight - side->weight));
@@ -140,13 +154,17 @@ INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allo
     }
 }
 
-static void offer_with_gaps(Worker *worker, Group group, Side *first, Side *missing, Doubles thresholds, uint32_t channels) {
+static void offer_with_gaps(Worker *worker, Group group, Side *first, Side *missing,
+                            Doubles thresholds, uint32_t channels) {
     Longs gaps = missing->rows > 0;
     first->rows += missing->rows;
     first->weight += missing->weight;
-    for (uint32_t channel = 0; channel < channels; channel++) first->sums[channel] += missing->sums[channel];
-    offer_side(worker, group, first, gaps & (first->rows > missing->rows), thresholds, (Cut){.rank = 1, .missing_first = true});
-    offer_side(worker, group, missing, gaps & (first->rows < worker->node.size), thresholds, (Cut){.rank = 2});
+    for (uint32_t channel = 0; channel < channels; channel++)
+        first->sums[channel] += missing->sums[channel];
+    offer_side(worker, group, first, gaps & (first->rows > missing->rows), thresholds,
+               (Cut){.rank = 1, .missing_first = true});
+    offer_side(worker, group, missing, gaps & (first->rows < worker->node.size), thresholds,
+               (Cut){.rank = 2});
 }
 
 /* Returns the node's values, if it has kept them all. */
@@ -157,7 +175,8 @@ static const Doubles *search_group(Worker *worker, Group group) {
     Doubles least = SPLAT(Doubles, (double)INFINITY), most = -least;
     for (uint32_t first = 0; first < node->size; first += RANDOM_CHUNK) {
         Doubles *chunk = held ? values + first : values;
-        for (uint32_t index = 0, size = gather_values(worker, group, first, chunk); index < size; index++) {
+        for (uint32_t index = 0, size = gather_values(worker, group, first, chunk); index < size;
+             index++) {
             least = smaller(chunk[index], least);
             most = larger(chunk[index], most);
         }
@@ -172,7 +191,8 @@ static const Doubles *search_group(Worker *worker, Group group) {
         poll_cancel(worker);
         size = held ? node->size : gather_values(worker, group, first, values);
         add_to_side(worker, node->samples + first, values, size, thresholds, false, &below);
-        if (gaps) add_to_side(worker, node->samples + first, values, size, thresholds, true, &missing);
+        if (gaps)
+            add_to_side(worker, node->samples + first, values, size, thresholds, true, &missing);
     }
     offer_side(worker, group, &below, SPLAT(Longs, -1), thresholds, (Cut){.rank = 1});
     if (gaps) offer_with_gaps(worker, group, &below, &missing, thresholds, channels);
@@ -192,7 +212,8 @@ static void load_winner(Worker *worker, Group group, const Doubles *values, cons
 
 bool NAMED(random)(Worker *worker, const uint32_t *columns, uint32_t count, Cut *sole) {
     const Grid *grid = &worker->problem->cells;
-    /* The user's array has no padding, so the short group comes first, where a whole vector fits. */
+    /* The user's array has no padding, so the short group comes first, where a whole vector fits.
+     */
     bool adjacent = !worker->drawn && grid->column_stride == grid->bytes && count >= WIDE_LANES;
     const Doubles *values = NULL;
     Group group = {0};

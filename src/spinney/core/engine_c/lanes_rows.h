@@ -35,12 +35,17 @@ static Sums sum_rows(const Sample *samples, size_t size, double origin) {
 /* For each way that four samples can go, the order of their words that puts the first child's at
    the front and the second child's, reversed, at the back. */
 static const uint8_t ARRANGEMENTS[16][8] = {
-    {6, 7, 4, 5, 2, 3, 0, 1}, {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1}, {0, 1, 2, 3, 6, 7, 4, 5}, {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3}, {2, 3, 4, 5, 6, 7, 0, 1}, {0, 1, 2, 3, 4, 5, 6, 7}, {6, 7, 4, 5, 2, 3, 0, 1}, {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1}, {0, 1, 2, 3, 6, 7, 4, 5}, {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3}, {2, 3, 4, 5, 6, 7, 0, 1}, {0, 1, 2, 3, 4, 5, 6, 7}
-};
+    {6, 7, 4, 5, 2, 3, 0, 1}, {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1},
+    {0, 1, 2, 3, 6, 7, 4, 5}, {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3},
+    {2, 3, 4, 5, 6, 7, 0, 1}, {0, 1, 2, 3, 4, 5, 6, 7}, {6, 7, 4, 5, 2, 3, 0, 1},
+    {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1}, {0, 1, 2, 3, 6, 7, 4, 5},
+    {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3}, {2, 3, 4, 5, 6, 7, 0, 1},
+    {0, 1, 2, 3, 4, 5, 6, 7}};
 
 INLINE void move_sixteen(const Sample *samples, uint32_t bits, Sample **first, Sample **second) {
     for (int part = 0; part < 16; part += 4, bits >>= 4) {
-        __m512i order = _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)ARRANGEMENTS[bits & 15]));
+        __m512i order =
+            _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)ARRANGEMENTS[bits & 15]));
         __m512i four = _mm512_permutexvar_epi64(order, _mm512_loadu_si512(samples + part));
         _mm512_storeu_si512(*first, four);
         _mm512_storeu_si512(*second - 4, four);
@@ -59,7 +64,8 @@ INLINE uint64_t key_of_rank(const Sample *samples, const uint32_t *ranks, uint32
 }
 
 /* As `part_few_rows`, with the neighbours found in a pass of their own. */
-static Sides part_rows(const Node *node, const uint32_t *ranks, const Cut *cut, Sample *restrict children) {
+static Sides part_rows(const Node *node, const uint32_t *ranks, const Cut *cut,
+                       Sample *restrict children) {
     uint32_t bias = !cut->missing_first, last = cut->rank - bias;
     const Sample *samples = node->samples;
     Sample *first = children, *second = children + node->size;
@@ -67,7 +73,8 @@ static Sides part_rows(const Node *node, const uint32_t *ranks, const Cut *cut, 
 #if LANES == 16
     /* Both stores are whole vectors, so they stop while there is still a gap between the ends. */
     for (; position + 16 + 4 <= size; position += 16)
-        move_sixteen(samples + position, lane_bits(*(const Ranks *)(ranks + position) - bias <= last), &first, &second);
+        move_sixteen(samples + position,
+                     lane_bits(*(const Ranks *)(ranks + position) - bias <= last), &first, &second);
 #endif
     for (; position < size; position++) {
         size_t goes_first = ranks[position] - bias <= last;
@@ -83,11 +90,13 @@ static Sides part_rows(const Node *node, const uint32_t *ranks, const Cut *cut, 
         below = lesser(below, (last - own) | beyond | (Ranks)(own > last));
         above = lesser(above, (own - last - 1) | beyond);
     }
-    Sides sides = {(uint32_t)(first - children), key_of_rank(samples, ranks, cut->rank - least(below)),
+    Sides sides = {(uint32_t)(first - children),
+                   key_of_rank(samples, ranks, cut->rank - least(below)),
                    key_of_rank(samples, ranks, cut->rank + 1 + least(above))};
     bool first_smaller = 2 * sides.size < size;
     const Sample *end = first_smaller ? first : children + size;
-    for (const Sample *sample = first_smaller ? children : first; sample < end; sample++) sides.count += sample->count;
+    for (const Sample *sample = first_smaller ? children : first; sample < end; sample++)
+        sides.count += sample->count;
     if (!first_smaller && !node->weights) sides.count = (uint64_t)node->weight - sides.count;
     return sides;
 }

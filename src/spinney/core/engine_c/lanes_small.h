@@ -1,167 +1,15 @@
 /* The search for a small node: sort its columns side by side, and score every cut in float32. That
-   only shortlists. A cut wins here if rounding can't have mattered; otherwise the decider has it. */
+   only shortlists. A cut wins here if rounding can't have mattered; otherwise the decider has it.
+ */
+#include "lanes_scan.h"
 #include "lanes_sort.h"
-
-enum { POSITION_MASK = SMALL_NODE_MOST - 1, MASKED_MOST = 32 };
-#define MISSING_KEYS (UINT32_MAX - POSITION_MASK)
-
-/* The node's rows by position. With several classes, `sums` is for the first one. */
-typedef struct {
-    _Alignas(64) float weights[SMALL_NODE_MOST], sums[SMALL_NODE_MOST], places[SMALL_NODE_MOST];
-    float weight, loss, shares[MOST_CHANNELS];
-    uint32_t channels;
-    bool whole; /* Sums of the weights are exact. */
-} SmallNode;
-
-/* Each lane's two best scores, and the best cut. A score is the gain over the node's weight. */
-typedef struct {
-    Floats best, second;
-    Ints choice;  /* Twice the index of the last key before the cut, plus 1 if missing goes first. */
-    Ints members; /* The first child's positions, as bits, in a node of up to MASKED_MOST. */
-} Podium;
-
-INLINE void describe(const Worker *worker, uint32_t size, SmallNode *small) {
-    const Node *node = &worker->node;
-    small->weight = (float)node->weight;
-    small->whole = !node->weights && node->weight < 0x1p24;
-    small->channels = 1;
-    if (worker->scalar) {
-        double scale = 1 / node->range;
-        for (uint32_t position = 0; position < size; position++) {
-            const Sample *sample = node->samples + position;
-            double weight = weight_of(node, sample);
-            small->weights[position] = (float)weight;
-            small->sums[position] = (float)(weight * centred(node, worker->centres, sample->target) * scale);
-        }
-        small->loss = (float)(node->loss * scale * scale);
-        return;
-    }
-    /* Gini is the squared error of the classes' indicators. Of two, one tells as much as both. */
-    small->channels = node->classes == 2 ? 1 : node->classes;
-    double first_share = worker->class_weights[worker->class_list[0]] / node->weight;
-    for (uint32_t place = 0; place < node->classes; place++)
-        small->shares[place] = (float)(worker->class_weights[worker->class_list[place]] / node->weight);
-    for (uint32_t position = 0; position < size; position++) {
-        const Sample *sample = node->samples + position;
-        uint32_t place = worker->class_places[(uint32_t)sample->target];
-        double weight = weight_of(node, sample);
-        small->weights[position] = (float)weight;
-        small->places[position] = (float)place;
-        small->sums[position] = (float)(weight * ((place == 0) - first_share));
-    }
-    /* A share's own rounding adds to the error as if each class had this much more loss. */
-    small->loss = (float)(node->loss + node->weight / size);
-}
-
-INLINE void contend(Podium *podium, Floats score, Ints valid, int32_t choice, Ints members) {
-    score = pick_floats(valid, score, SPLAT(Floats, -1.f));
-    Ints better = score > podium->best;
-    podium->second = higher(podium->second, lower(podium->best, score));
-    podium->best = higher(podium->best, score);
-    podium->choice = pick(better, SPLAT(Ints, choice), podium->choice);
-    podium->members = pick(better, members, podium->members);
-}
-
-INLINE Ints member_of(Ranks key) { return (Ints)(SPLAT(Ranks, 1) << (key & (MASKED_MOST - 1))); }
-
-INLINE Ints rank_changes(const Ranks *keys, uint32_t index) {
-    return (Ints)((keys[index] ^ keys[index + 1]) >> POSITION_BITS) > 0;
-}
-
-INLINE Podium empty_podium(void) { return (Podium){SPLAT(Floats, -1.f), SPLAT(Floats, -1.f)}; }
-
-/* The common case, in one pass: whole weights, one channel and no gaps. */
-INLINE Podium scan_plain(const SmallNode *small, const Ranks *keys, uint32_t size, uint32_t min_leaf) {
-    Podium podium = empty_podium();
-    Floats weight = {0}, sum = {0};
-    Ints members = {0};
-    for (uint32_t index = 0; index + 1 < size; index++) {
-        Ints positions = (Ints)keys[index] & POSITION_MASK;
-        weight += look_up(small->weights, size, positions);
-        sum += look_up(small->sums, size, positions);
-        members |= member_of(keys[index]);
-        if (index + 1 < min_leaf || size - index - 1 < min_leaf) continue;
-        contend(&podium, sum * sum / (weight * (small->weight - weight)), rank_changes(keys, index),
-                2 * (int32_t)index, members);
-    }
-    return podium;
-}
-
-/* For each cut, the squared sums of the classes after the first, with missing second and first. */
-INLINE void add_channels(const SmallNode *small, const Ranks *keys, uint32_t size, bool gaps,
-                         const Floats *weights, Floats squares[][2]) {
-    Floats places[SMALL_NODE_MOST];
-    for (uint32_t index = 0; index < size; index++) {
-        places[index] = look_up(small->places, size, (Ints)keys[index] & POSITION_MASK);
-        squares[index][0] = squares[index][1] = (Floats){0};
-    }
-    for (uint32_t channel = 1; channel < small->channels; channel++) {
-        Floats sum = {0}, missing = {0};
-#define TERM(index) (where(places[index] == (float)channel, weights[index]) - weights[index] * small->shares[channel])
-        for (uint32_t index = 0; gaps && index < size; index++)
-            missing += where(keys[index] >= MISSING_KEYS, TERM(index));
-        for (uint32_t index = 0; index + 1 < size; index++) {
-            sum += TERM(index);
-            squares[index][0] += sum * sum;
-            if (gaps) squares[index][1] += (sum + missing) * (sum + missing);
-        }
-#undef TERM
-    }
-}
-
-INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size, int32_t min_leaf,
-                       bool gaps, bool channels) {
-    Floats weights[SMALL_NODE_MOST], sums[SMALL_NODE_MOST], known_after[SMALL_NODE_MOST];
-    Floats squares[SMALL_NODE_MOST][2], known = {0}, missing_weight = {0}, missing_sum = {0};
-    Ints missing_rows = {0}, missing_members = {0}, members = {0};
-    for (uint32_t index = size; index--;) {
-        Ints positions = (Ints)keys[index] & POSITION_MASK;
-        Ints missing = gaps ? keys[index] >= MISSING_KEYS : (Ints){0};
-        weights[index] = look_up(small->weights, size, positions);
-        sums[index] = look_up(small->sums, size, positions);
-        known_after[index] = known;
-        known += where(~missing, weights[index]);
-        missing_weight += where(missing, weights[index]);
-        missing_sum += where(missing, sums[index]);
-        missing_members |= missing & member_of(keys[index]);
-        missing_rows -= missing;
-    }
-    if (channels) add_channels(small, keys, size, gaps, weights, squares);
-    Podium podium = empty_podium();
-    Floats weight = {0}, sum = {0};
-    for (int32_t index = 0; index + 1 < (int32_t)size; index++) {
-        int32_t after = (int32_t)size - index - 1;
-        Ints cut = rank_changes(keys, (uint32_t)index);
-        weight += weights[index];
-        sum += sums[index];
-        members |= member_of(keys[index]);
-        Floats square = channels ? sum * sum + squares[index][0] : sum * sum;
-        if (index + 1 >= min_leaf && after >= min_leaf)
-            contend(&podium, square / (weight * (known_after[index] + missing_weight)), cut, 2 * index, members);
-        if (!gaps) continue;
-        square = (sum + missing_sum) * (sum + missing_sum);
-        if (channels) square += squares[index][1];
-        cut &= (missing_rows >= MAX(1, min_leaf - index - 1)) & (missing_rows <= after - min_leaf);
-        contend(&podium, square / ((weight + missing_weight) * known_after[index]), cut, 2 * index + 1,
-                members | missing_members);
-    }
-    return podium;
-}
-
-static Podium scan_other(const SmallNode *small, const Ranks *keys, uint32_t size, int32_t min_leaf,
-                         bool gaps) {
-    if (small->channels > 1)
-        return gaps ? scan_any(small, keys, size, min_leaf, true, true)
-                    : scan_any(small, keys, size, min_leaf, false, true);
-    return gaps ? scan_any(small, keys, size, min_leaf, true, false)
-                : scan_any(small, keys, size, min_leaf, false, false);
-}
 
 /* No cut that scores below this can tie with the true best. A side's sum is off by at most
    `error` times the root of weight times loss; 2ab <= ta^2 + b^2/t then spares the roots. */
 INLINE float shortlist_floor(const Node *node, const SmallNode *small, uint32_t size, float best) {
     float error = (float)(size + 4) * 0x1p-23f;
-    float slack = 16 * error * error / (float)node->lightest + (float)(2 * TIE_BAND) / small->weight;
+    float slack =
+        16 * error * error / (float)node->lightest + (float)(2 * TIE_BAND) / small->weight;
     float floor = best * (1 - 70 * error) - small->loss * slack / (64 * error);
     return MAX(floor, 0);
 }
@@ -170,7 +18,8 @@ static void decide_lane(Worker *worker, const Ranks *keys, int lane, uint32_t co
     Items list = {item_room(worker, worker->node.size), worker->node.size, 0};
     for (uint32_t index = 0; index < list.count; index++) {
         uint32_t key = keys[index][lane];
-        list.items[index] = item_of(worker, key & POSITION_MASK, (key + SMALL_NODE_MOST) >> POSITION_BITS);
+        list.items[index] =
+            item_of(worker, key & POSITION_MASK, (key + SMALL_NODE_MOST) >> POSITION_BITS);
         list.missing += key >= MISSING_KEYS;
     }
     decide_items(worker, list, column, 0);
@@ -185,13 +34,15 @@ INLINE Ranks priorities_of(const Worker *worker, Group group) {
 }
 
 /* Several columns often part a small node's rows in the same way. That tie needs no arithmetic. */
-INLINE bool sole_winner(const Worker *worker, const uint32_t *columns, uint32_t count, uint32_t size,
-                        const Podium *podiums, const Ranks *keys, float floor, Cut *cut) {
+INLINE bool sole_winner(const Worker *worker, const uint32_t *columns, uint32_t count,
+                        uint32_t size, const Podium *podiums, const Ranks *keys, float floor,
+                        Cut *cut) {
     uint32_t lowest = UINT32_MAX, winner = 0, shortlisted = 0, doubts = 0;
     for (uint32_t first = 0; first < count; first += LANES) {
         const Podium *podium = podiums + first / LANES;
         Ints live = podium->best >= floor;
-        Ranks priorities = priorities_of(worker, group_at(worker, columns, count, first)) | (Ranks)~live;
+        Ranks priorities =
+            priorities_of(worker, group_at(worker, columns, count, first)) | (Ranks)~live;
         uint32_t own = least(priorities), lanes = lane_bits(live & (priorities == own));
         bool better = lanes && own <= lowest;
         winner = better ? first + (uint32_t)__builtin_ctz(lanes) : winner;
@@ -203,12 +54,14 @@ INLINE bool sole_winner(const Worker *worker, const uint32_t *columns, uint32_t 
     int32_t others = members ^ (int32_t)(UINT32_MAX >> (MASKED_MOST - MIN(size, MASKED_MOST)));
     for (uint32_t first = 0; first < count; first += LANES) {
         const Podium *podium = podiums + first / LANES;
-        doubts |= lane_bits((podium->best >= floor) & (podium->members != members) & (podium->members != others));
+        doubts |= lane_bits((podium->best >= floor) & (podium->members != members) &
+                            (podium->members != others));
     }
     if (doubts || (size > MASKED_MOST && shortlisted > 1)) return false;
     int32_t choice = podiums[winner / LANES].choice[winner % LANES];
     uint32_t key = keys[winner / LANES * (size + BLOCK) + (uint32_t)choice / 2][winner % LANES];
-    *cut = (Cut){.column = columns[winner], .rank = (key >> POSITION_BITS) + 1, .missing_first = choice & 1};
+    *cut = (Cut){
+        .column = columns[winner], .rank = (key >> POSITION_BITS) + 1, .missing_first = choice & 1};
     return true;
 }
 
@@ -229,7 +82,8 @@ INLINE bool search_sized(Worker *worker, const uint32_t *columns, uint32_t count
             keys[position] = ((keys[position] - 1) & used) << POSITION_BITS | position;
         if (one_block) sort_block(keys, size);
         else sort_blocks(keys, size);
-        bool gaps = group_has_gaps(worker->problem, group) && lane_bits(keys[size - 1] >= MISSING_KEYS);
+        bool gaps =
+            group_has_gaps(worker->problem, group) && lane_bits(keys[size - 1] >= MISSING_KEYS);
         podiums[index] = small.whole && small.channels == 1 && !gaps
                              ? scan_plain(&small, keys, size, min_leaf)
                              : scan_other(&small, keys, size, (int32_t)min_leaf, gaps);
@@ -237,7 +91,8 @@ INLINE bool search_sized(Worker *worker, const uint32_t *columns, uint32_t count
     }
     float top = highest(best), floor = shortlist_floor(&worker->node, &small, size, top);
     if (top < 0) return false;
-    if (sole && sole_winner(worker, columns, count, size, podiums, all_keys, floor, sole)) return true;
+    if (sole && sole_winner(worker, columns, count, size, podiums, all_keys, floor, sole))
+        return true;
     for (uint32_t index = 0; index < groups; index++)
         for (uint32_t live = lane_bits(podiums[index].best >= floor); live; live &= live - 1)
             decide_lane(worker, all_keys + (size_t)index * (size + BLOCK), __builtin_ctz(live),

@@ -1,7 +1,7 @@
 /* Absolute error in n log n: a side's median and loss come from a Fenwick tree of its weights and
    sums, indexed by the order of the node's targets. */
 #include "sorting.h"
-#include "worker.h"
+#include "items.h"
 
 /* A weight this close to half of the total is half, whatever rounding did to it. */
 #define HALF_BELOW (0.5 - 1e-12)
@@ -67,7 +67,7 @@ void median_side(Worker *worker, const Item *items, uint32_t count, int directio
     Prefix *tree = memset(ROOM(worker, prefix_tree, Prefix, size), 0, size * sizeof(Prefix));
     Prefix total = {0, 0}, before;
     const Item *item;
-    FOR_EACH_CUT(items, count, direction, item, cut) {
+    FOR_EACH_CUT (items, count, direction, item, cut) {
         poll_cancel(worker);
         total.weight += item->weight;
         total.sum += item->sum;
@@ -81,6 +81,7 @@ void median_side(Worker *worker, const Item *items, uint32_t count, int directio
             scores[cut] -= total.sum - 2 * before.sum - median * (total.weight - 2 * before.weight);
         else
             medians[cut] =
-                (median + sorted[place_reaching(tree, size, HALF_ABOVE * total.weight, &before)]) / 2;
+                (median + sorted[place_reaching(tree, size, HALF_ABOVE * total.weight, &before)]) /
+                2;
     }
 }

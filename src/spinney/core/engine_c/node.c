@@ -1,6 +1,6 @@
-/* A node's weight, centre and loss, and its record in the tree. */
-#include "sorting.h"
-#include "worker.h"
+/* A node's weight, centre and loss. */
+#include "items.h"
+#include "rows.h"
 
 /* Targets whose spread lies between these can be squared and summed as they are. */
 #define NARROWEST 0x1p-100
@@ -56,7 +56,8 @@ static bool centre_quickly(Worker *worker) {
     double origin = node->samples->target;
     Sums sums = node->size <= FEW_ROWS ? sum_few_rows(node->samples, node->size, origin)
                                        : worker->passes->sum(node->samples, node->size, origin);
-    if (sums.varied && !(NARROWEST * NARROWEST < sums.squares && sums.squares < WIDEST * WIDEST)) return false;
+    if (sums.varied && !(NARROWEST * NARROWEST < sums.squares && sums.squares < WIDEST * WIDEST))
+        return false;
     double offset = sums.sum / sums.weight, loss = sums.squares - sums.sum * offset;
     worker->centres->pivot = origin;
     worker->centres->offset = offset;
@@ -77,7 +78,8 @@ static void rescale_targets(Worker *worker, const Sample *pivot) {
     double largest = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
         for (uint32_t position = 0; position < node->size; position++)
-            largest = fmax(largest, fabs(target_of(worker->problem, node->samples + position, output)));
+            largest =
+                fmax(largest, fabs(target_of(worker->problem, node->samples + position, output)));
     node->target_scale = scale_for(largest);
     centre_all(worker, pivot);
 }
@@ -86,7 +88,8 @@ static double poisson_loss(const Worker *worker, uint32_t output) {
     const Node *node = &worker->node;
     const Centre *centre = worker->centres + output;
     double mean = centre->pivot + centre->offset, loss = 0;
-    for (const Sample *sample = node->samples; mean > 0 && sample < node->samples + node->size; sample++) {
+    for (const Sample *sample = node->samples; mean > 0 && sample < node->samples + node->size;
+         sample++) {
         double distance = centred(node, centre, target_of(worker->problem, sample, output));
         loss += weight_of(node, sample) * mean * poisson_term(distance / mean);
     }
@@ -103,8 +106,8 @@ static void open_numbers(Worker *worker, const Sample *pivot) {
     if (criterion != POISSON && criterion != ABSOLUTE_ERROR) return;
     node->loss = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
-        node->loss += criterion == POISSON ? poisson_loss(worker, output)
-                                           : centre_on_median(worker, output);
+        node->loss +=
+            criterion == POISSON ? poisson_loss(worker, output) : centre_on_median(worker, output);
 }
 
 /* The loss of one output's classes. The major class is kept apart, or it would swamp the rest. */
@@ -122,14 +125,15 @@ static double class_loss(Worker *worker, uint32_t output, uint32_t first, uint32
     }
     double total = worker->node.weight = weights[major] + minor;
     worker->centres[output].major = major;
-    if (worker->problem->rules.criterion == GINI) return 2 * (pairs + minor * weights[major]) / total;
+    if (worker->problem->rules.criterion == GINI)
+        return 2 * (pairs + minor * weights[major]) / total;
     double loss = minor > 0 ? weights[major] * log1p(minor / weights[major]) : 0;
     for (uint32_t place = first; place < stop; place++)
         if (list[place] != major) loss += weights[list[place]] * log(total / weights[list[place]]);
     return loss;
 }
 
-static void open_classes(Worker *worker) {
+void open_classes(Worker *worker) {
     Node *node = &worker->node;
     double *weights = worker->class_weights;
     uint32_t *list = worker->class_list, count = 0;
@@ -186,68 +190,4 @@ double loss_in_units(const Worker *worker, double loss, double unit) {
     case SQUARED_ERROR: return loss > 0 ? loss * back * back : 0;
     default: return loss > 0 ? loss * back : 0;
     }
-}
-
-Entry *new_entries(Worker *worker, uint32_t count) {
-    size_t first = worker->entry_count;
-    worker->entry_count += 1 + (size_t)count;
-    if (worker->entry_count > UINT32_MAX) longjmp(worker->escape, OUT_OF_MEMORY);
-    Entry *entries = ROOM(worker, entries, Entry, worker->entry_count) + first;
-    entries->id = count;
-    return entries + 1;
-}
-
-static double clipped(const Node *node, double value) {
-    return MIN(MAX(value, node->lower), node->upper);
-}
-
-static void record_numbers(Worker *worker, Bud *bud) {
-    const Node *node = &worker->node;
-    uint32_t outputs = worker->problem->outputs;
-    bud->number = clipped(node, true_value(worker, 0, 0));
-    bud->impurity = node->pure ? 0 : loss_in_units(worker, node->loss / node->weight, worker->problem->unit);
-    if (outputs == 1 && !worker->complete) return;
-    bud->entries = (uint32_t)worker->entry_count;
-    Entry *entries = new_entries(worker, outputs);
-    for (uint32_t output = 0; output < outputs; output++)
-        entries[output] = (Entry){output, clipped(node, true_value(worker, output, 0))};
-}
-
-static void record_classes(Worker *worker, Bud *bud) {
-    const Node *node = &worker->node;
-    bud->number = node->samples->target;
-    if (node->pure && worker->problem->outputs == 1 && !worker->complete) return;
-    if (worker->scalar) open_classes(worker);
-    uint32_t count = node->classes;
-    uint64_t *keys = ROOM(worker, keys, uint64_t, 2 * count);
-    for (uint32_t place = 0; place < count; place++)
-        keys[place] = make_key(worker->class_list[place], 0);
-    sort_keys(keys, keys + count, count);
-    bud->number = -1;
-    bud->entries = (uint32_t)worker->entry_count;
-    Entry *entries = new_entries(worker, MAX(count, 2));
-    for (uint32_t place = 0; place < count; place++) {
-        uint32_t label = (uint32_t)(keys[place] >> 32);
-        entries[place] = (Entry){label, MIN(worker->class_weights[label] / node->weight, 1)};
-    }
-    if (worker->problem->monotone) {
-        double share = clipped(node, entries[count - 1].id ? entries[count - 1].value : 0);
-        count = 0;
-        if (share < 1) entries[count++] = (Entry){0, 1 - share};
-        if (share > 0) entries[count++] = (Entry){1, share};
-    }
-    entries[-1].id = count;
-}
-
-void record_node(Worker *worker, uint32_t index) {
-    Node *node = &worker->node;
-    double loss = node->loss, weight = node->weight;
-    Bud bud = {.rows = node->size, .below_row = NO_ROW};
-    if (worker->problem->width) record_classes(worker, &bud);
-    else record_numbers(worker, &bud);
-    /* The node may yet be split, so it must be left as it was opened. */
-    node->loss = loss;
-    node->weight = weight;
-    bud.weight = weight / node->weight_scale * worker->sapling->weight_unit;
-    ((Bud *)worker->buffers.buds.data)[index] = bud;
 }

@@ -1,11 +1,12 @@
 /* Sending a node's samples to its two children, and writing down the test that does it. */
 #include "sorting.h"
-#include "worker.h"
+#include "columns.h"
+#include "rows.h"
 
 /* The first child fills from the front and the second from the back, so no count is needed
    beforehand, and either keeps its rows in one direction through memory. */
 static Sides part_few_rows(const Node *node, const uint32_t *ranks, const Cut *cut,
-                          Sample *restrict children) {
+                           Sample *restrict children) {
     /* Less one, a missing rank wraps round to the highest. */
     uint32_t bias = !cut->missing_first, last = cut->rank - bias;
     const Sample *samples = node->samples;
@@ -29,7 +30,8 @@ static Sides part_few_rows(const Node *node, const uint32_t *ranks, const Cut *c
 static bool saw_missing(const Worker *worker, const uint32_t *ranks, uint32_t column) {
     if (!worker->problem->gaps[column]) return false;
     uint32_t least = 1;
-    for (uint32_t position = 0; position < worker->node.size; position++) least = MIN(least, ranks[position]);
+    for (uint32_t position = 0; position < worker->node.size; position++)
+        least = MIN(least, ranks[position]);
     return !least;
 }
 
@@ -43,12 +45,16 @@ static bool first_is_heavier(const Node *node, const Sample *children, Sides sid
 /* Returns the size of the first child. */
 uint32_t partition(Worker *worker, Cut *cut, Sample *children, Bud *split) {
     bool subset = has_subsets(worker, cut->column);
-    const uint32_t *ranks = subset ? load_category_ranks(worker, cut) : worker->problem->rules.random_cuts ? load_sides(worker, cut) : load_ranks(worker, cut->column);
-    Sides sides = worker->node.size <= FEW_ROWS ? part_few_rows(&worker->node, ranks, cut, children)
-                                                : worker->passes->part(&worker->node, ranks, cut, children);
+    const uint32_t *ranks = subset                               ? load_category_ranks(worker, cut)
+                            : worker->problem->rules.random_cuts ? load_sides(worker, cut)
+                                                                 : load_ranks(worker, cut->column);
+    Sides sides = worker->node.size <= FEW_ROWS
+                      ? part_few_rows(&worker->node, ranks, cut, children)
+                      : worker->passes->part(&worker->node, ranks, cut, children);
     if (!saw_missing(worker, ranks, cut->column))
         cut->missing_first = first_is_heavier(&worker->node, children, sides);
-    split->code = cut->column << COLUMN_SHIFT | (subset ? TEST_SUBSET : TEST_THRESHOLD) << TEST_SHIFT |
+    split->code = cut->column << COLUMN_SHIFT |
+                  (subset ? TEST_SUBSET : TEST_THRESHOLD) << TEST_SHIFT |
                   (cut->missing_first ? MISSING_FIRST : MISSING_SECOND);
     split->below_row = NO_ROW;
     if (subset) record_subset(worker, cut, split);

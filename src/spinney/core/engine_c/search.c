@@ -1,13 +1,18 @@
 /* Finding a node's cut: drawing its columns, and choosing how to search them. */
 #include "sorting.h"
-#include "worker.h"
+#include "search.h"
 
 /* float32 and the buckets' integers can't carry weights more uneven than this. */
 #define LIGHTEST_SHORTLISTED 1e-9
 #include <stdlib.h>
 int TUNE[8];
-__attribute__((constructor)) static void tune(void){for(int i=0;i<8;i++){char n[]={84,48+i,0};TUNE[i]=getenv(n)?atoi(getenv(n)):0;}}
-#define SORTED_NODE_MOST (TUNE[0]?:96)
+__attribute__((constructor)) static void tune(void) {
+    for (int i = 0; i < 8; i++) {
+        char n[] = {84, 48 + i, 0};
+        TUNE[i] = getenv(n) ? atoi(getenv(n)) : 0;
+    }
+}
+#define SORTED_NODE_MOST (TUNE[0] ?: 96)
 
 /* One step of a Fisher-Yates shuffle. */
 static uint32_t draw_column(Worker *worker, uint32_t *swaps) {
@@ -65,7 +70,8 @@ static bool cut_pair_at_random(Worker *worker, const uint32_t *columns, uint32_t
         double first = read_value(cell_at(&grid, one, columns[index]), grid.bytes);
         double second = read_value(cell_at(&grid, other, columns[index]), grid.bytes);
         uint64_t differ = (first != second) & ((first == first) | (second == second));
-        winner = MIN(winner, make_key(priority_of(worker, columns[index]), columns[index]) | (differ - 1));
+        winner = MIN(winner,
+                     make_key(priority_of(worker, columns[index]), columns[index]) | (differ - 1));
     }
     if (winner == UINT64_MAX) return false;
     load_ranks(worker, (uint32_t)winner);
@@ -93,7 +99,8 @@ static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t cou
         columns = others;
         count = kept;
     }
-    return count && search(worker, columns, count, worker->needs_gain || worker->cut_count ? NULL : cut);
+    return count &&
+           search(worker, columns, count, worker->needs_gain || worker->cut_count ? NULL : cut);
 }
 
 bool find_cut(Worker *worker, Cut *cut) {
@@ -105,7 +112,8 @@ bool find_cut(Worker *worker, Cut *cut) {
     if (problem->rules.max_features >= problem->columns) {
         bool listed = !problem->cells.start && worker->transposed;
         const uint32_t *columns = listed ? worker->buffers.sparse_columns.data : worker->columns;
-        return search_columns(worker, columns, listed ? worker->sparse_columns : problem->columns, cut) ||
+        return search_columns(worker, columns, listed ? worker->sparse_columns : problem->columns,
+                              cut) ||
                winning_cut(worker, cut);
     }
     uint32_t *swaps = ROOM(worker, swaps, uint32_t, problem->columns);

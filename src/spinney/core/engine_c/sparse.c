@@ -1,14 +1,15 @@
 /* Sparse columns: only the stored entries are sorted, and all the zeros are one more item. */
 #include "sorting.h"
-#include "worker.h"
+#include "columns.h"
+#include "items.h"
 
 typedef struct {
     uint32_t position;
     double value;
 } Stored;
 
-/* The node's stored entries in one column, in rising order and then the missing ones. Each key has a
-   rank over a position. One more key stands for the zeros, if there are any. */
+/* The node's stored entries in one column, in rising order and then the missing ones. Each key has
+   a rank over a position. One more key stands for the zeros, if there are any. */
 typedef struct {
     const uint64_t *keys;
     uint32_t count, missing, zeros;
@@ -17,7 +18,8 @@ typedef struct {
 #define ZEROS UINT32_MAX
 
 double cell_value(const Problem *problem, uint32_t row, uint32_t column) {
-    if (problem->cells.start) return read_value(cell_at(&problem->cells, row, column), problem->cells.bytes);
+    if (problem->cells.start)
+        return read_value(cell_at(&problem->cells, row, column), problem->cells.bytes);
     const Compressed *rows = &problem->by_row;
     int64_t low = rows->starts[row], high = rows->starts[row + 1], end = high;
     while (low < high) {
@@ -39,11 +41,13 @@ static void transpose(Worker *worker, size_t entries) {
     Stored *stored = ROOM(worker, sparse_rows, Stored, entries);
     for (uint32_t index = 0; index < worker->sparse_columns; index++) sizes[columns[index]] = 0;
     for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++)
-        for (int64_t entry = rows->starts[sample->row]; entry < rows->starts[sample->row + 1]; entry++) {
+        for (int64_t entry = rows->starts[sample->row]; entry < rows->starts[sample->row + 1];
+             entry++) {
             columns[count] = (uint32_t)rows->indices[entry];
             count += !sizes[rows->indices[entry]]++;
         }
-    for (uint32_t index = 0; index < count; index++) starts[columns[index]] = end += sizes[columns[index]];
+    for (uint32_t index = 0; index < count; index++)
+        starts[columns[index]] = end += sizes[columns[index]];
     for (uint32_t position = 0; position < node->size; position++) {
         uint32_t row = node->samples[position].row;
         for (int64_t entry = rows->starts[row]; entry < rows->starts[row + 1]; entry++)
@@ -58,8 +62,9 @@ void open_sparse_node(Worker *worker) {
     const Node *node = &worker->node;
     const int64_t *starts = problem->by_row.starts;
     /* Both are estimated from the table's mean fill. A transposed entry costs about three. */
-    worker->transposed = 3. * node->size / problem->rows < (double)problem->rules.max_features / problem->columns ||
-                         node->size <= INSERTION_SORT_MOST;
+    worker->transposed =
+        3. * node->size / problem->rows < (double)problem->rules.max_features / problem->columns ||
+        node->size <= INSERTION_SORT_MOST;
     if (worker->transposed) {
         size_t entries = 0;
         for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++)
@@ -73,7 +78,8 @@ void open_sparse_node(Worker *worker) {
         memset(stamps, 0, problem->rows * sizeof(uint32_t));
         worker->last_stamp = 0;
     }
-    for (uint32_t position = 0, first = worker->last_stamp + 1, size = node->size; position < size; position++)
+    for (uint32_t position = 0, first = worker->last_stamp + 1, size = node->size; position < size;
+         position++)
         stamps[node->samples[position].row] = first + position;
     worker->last_stamp += node->size;
 }
@@ -89,7 +95,8 @@ static uint32_t stored_entries(Worker *worker, uint32_t column, const Stored **f
     const uint32_t *stamps = worker->buffers.positions.data;
     uint32_t size = worker->node.size, before = worker->last_stamp - size, count = 0;
     Stored *stored = ROOM(worker, sparse_entries, Stored, (size_t)size + 1);
-    for (int64_t entry = columns.starts[column], end = columns.starts[column + 1]; entry < end; entry++) {
+    for (int64_t entry = columns.starts[column], end = columns.starts[column + 1]; entry < end;
+         entry++) {
         uint32_t stamp = stamps[columns.indices[entry]];
         stored[count] = (Stored){stamp - before - 1, columns.values[entry]};
         count += stamp > before;
@@ -110,14 +117,16 @@ static Ranked rank_entries(Worker *worker, uint32_t column) {
     if (worker->problem->rules.random_cuts) {
         uint32_t *sides = rank_room(worker);
         rank_at_random(worker, column, values, count, sides);
-        for (uint32_t index = 0; index < count; index++) values[index] = sides[index] ? (double)sides[index] : NAN;
+        for (uint32_t index = 0; index < count; index++)
+            values[index] = sides[index] ? (double)sides[index] : NAN;
     }
     uint32_t known = (uint32_t)sort_values(values, count, keys, keys + count);
     for (uint32_t index = 0, next = known; next < count; index++)
         if (isnan(values[index])) keys[next++] = make_key(0, index);
     for (uint32_t index = 0; index < count; index++) {
         uint32_t entry = (uint32_t)keys[index];
-        keys[index] = make_key((uint32_t)(keys[index] >> 32), entry < size ? stored[entry].position : ZEROS);
+        keys[index] =
+            make_key((uint32_t)(keys[index] >> 32), entry < size ? stored[entry].position : ZEROS);
     }
     return (Ranked){keys, count, count - known, zeros};
 }

@@ -1,5 +1,6 @@
 /* A worker's memory, and planting a tree. */
-#include "worker.h"
+#include "columns.h"
+#include "rows.h"
 
 #include <stdlib.h>
 
@@ -34,7 +35,8 @@ Worker *new_worker(const Problem *problem) {
     worker->problem = problem;
     worker->passes = &row_passes_portable;
 #if defined(__x86_64__)
-    if (rules->vectors >= AVX2) worker->passes = rules->vectors == AVX2 ? &row_passes_avx2 : &row_passes_avx512;
+    if (rules->vectors >= AVX2)
+        worker->passes = rules->vectors == AVX2 ? &row_passes_avx2 : &row_passes_avx512;
 #endif
     worker->scalar = single && (squared || (gini && problem->width <= 2));
     worker->summable = single && (squared || problem->width);
@@ -102,8 +104,8 @@ Outcome plant(Worker *worker, Task *root) {
     const Sapling *sapling = worker->sapling;
     prepare_worker(worker);
     take_samples(worker);
-    *root = (Task){.size = sapling->size, .seed = mix(sapling->seed), .lower = -INFINITY,
-                   .upper = INFINITY};
+    *root = (Task){
+        .size = sapling->size, .seed = mix(sapling->seed), .lower = -INFINITY, .upper = INFINITY};
     if (sapling->orders) open_node(worker, root);
     for (uint32_t column = 0; sapling->orders && column < worker->problem->columns; column++)
         if (sapling->orders[column]) order_for_tree(worker, column, sapling->orders[column]);

@@ -1,0 +1,77 @@
+/* What the decider scores: a node's rows in order of rank, some added together. */
+#ifndef SPINNEY_ITEMS_H
+#define SPINNEY_ITEMS_H
+
+#include "worker.h"
+
+/* A row of the node, or several with the same rank and class added together. */
+typedef struct {
+    uint32_t rank, rows, position, label;
+    double weight, sum; /* The sum is of weight times centred target. */
+} Item;
+
+/* Ranks in buckets: the first holds `low` and below, each later one 2^shift ranks, and the last
+   also all above `high`. */
+typedef struct {
+    uint32_t low, high, shift;
+} Bucketing;
+
+enum { BUCKET_MERGED, BUCKET_KEPT, BUCKET_OPENED };
+
+INLINE uint32_t bucket_of(Bucketing buckets, uint32_t rank) {
+    uint32_t within = MIN(MAX(rank, buckets.low), buckets.high) - buckets.low;
+    return (within + (1u << buckets.shift) - 1) >> buckets.shift;
+}
+
+/* The highest rank that a bucket can hold. */
+INLINE uint32_t top_of(Bucketing buckets, uint32_t bucket) {
+    bool last = bucket == bucket_of(buckets, buckets.high);
+    return last ? INT32_MAX : buckets.low + (bucket << buckets.shift);
+}
+
+INLINE void set_target(const Worker *worker, Item *item, const Sample *sample, uint32_t output) {
+    double target = target_of(worker->problem, sample, output);
+    /* Under regression the label says whether the target is above zero, which Poisson needs. */
+    item->label = worker->problem->width ? (uint32_t)target : target > 0;
+    item->sum = item->weight * centred(&worker->node, worker->centres + output, target);
+}
+
+INLINE Item item_of(const Worker *worker, uint32_t position, uint32_t rank) {
+    const Sample *sample = worker->node.samples + position;
+    Item item = {rank, 1, position, .weight = weight_of(&worker->node, sample)};
+    set_target(worker, &item, sample, 0);
+    return item;
+}
+
+/* items.c */
+typedef struct {
+    Item *items; /* In rising rank, then the missing ones. There is room for those before it too. */
+    uint32_t count, missing;
+} Items;
+
+Item *item_room(Worker *worker, size_t count);
+Items items_by_rank(Worker *worker, const uint32_t *ranks);
+Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
+                      const uint8_t *fates);
+
+/* Items from one end, and the cuts that follow them. The last item has no cut after it. */
+#define FOR_EACH_CUT(items, count, direction, item, cut)                                           \
+    for (ptrdiff_t step = 0, cut = (direction) > 0 ? 0 : (ptrdiff_t)(count) - 2;                   \
+         step + 1 < (ptrdiff_t)(count) && (item = (items) + cut + ((direction) < 0), true);        \
+         step++, cut += (direction))
+
+/* criteria.c and median.c */
+void load_output(const Worker *worker, Item *items, uint32_t count, uint32_t output);
+void score_cuts(Worker *worker, Item *items, uint32_t count, double *gains);
+void side_values(Worker *worker, const Item *items, uint32_t count, double *first, double *second);
+double poisson_term(double ratio);
+double centre_on_median(Worker *worker, uint32_t output);
+void median_side(Worker *worker, const Item *items, uint32_t count, int direction, uint32_t output,
+                 double *scores, double *medians);
+
+/* decide.c */
+void offer_cut(Worker *worker, Cut cut);
+void decide_items(Worker *worker, Items items, uint32_t column, uint32_t subset);
+bool winning_cut(const Worker *worker, Cut *cut);
+
+#endif

@@ -1,0 +1,126 @@
+/* One pass along a group's buckets, for regression, two classes, or more. */
+#include "lanes_bounds.h"
+
+#if LANES == 8
+#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l, i + 4, j + 4, k + 4, l + 4)
+#else
+#define IN_FOURS(a, b, i, j, k, l) SHUFFLE(Ints, a, b, i, j, k, l)
+#endif
+
+/* A regression bucket keeps four integers together for each lane, so that a row is one addition.
+   This is the place of a lane's four; `unpack` turns them into one vector each. */
+INLINE Ints quad_places(void) { return (lane_numbers() & 3) * (LANES / 4) + (lane_numbers() >> 2); }
+
+/* `sum` is the high half of a 64-bit sum, whose low half only the decider needs. */
+typedef struct {
+    Ints sum, weight, squares;
+} Moments;
+
+INLINE Moments unpack(const Ints *cell) {
+    Ints a = IN_FOURS(cell[0], cell[1], 0, LANES, 1, LANES + 1),
+         b = IN_FOURS(cell[0], cell[1], 2, LANES + 2, 3, LANES + 3);
+    Ints c = IN_FOURS(cell[2], cell[3], 0, LANES, 1, LANES + 1),
+         d = IN_FOURS(cell[2], cell[3], 2, LANES + 2, 3, LANES + 3);
+    return (Moments){IN_FOURS(a, c, 2, 3, LANES + 2, LANES + 3),
+                     IN_FOURS(b, d, 0, 1, LANES, LANES + 1),
+                     IN_FOURS(b, d, 2, 3, LANES + 2, LANES + 3)};
+}
+
+INLINE Floats fixed(Ints sum) { return TO_FLOATS(sum) * (float)(1 / FIXED_ONE); }
+
+static void sweep_numbers(const Scales scales, Sweep *out, Ints total) {
+    Sweep sweep = *out;
+    Moments missing = sweep.missing_first ? unpack(sweep.cells + 4 * sweep.buckets) : (Moments){0};
+    Edge start = edge_at(&scales, missing.weight, total);
+    Ints sum = missing.sum;
+    Floats most_start = at_most(&scales, fixed(sum));
+    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
+        Moments own = unpack(sweep.cells + 4 * bucket);
+        Edge end = edge_at(&scales, start.before + own.weight, total);
+        /* The root bounds the sum of the rows' absolute parts; half of that is how far the sum can
+           stray from its midpoint. */
+        Floats stray = root(fixed(own.squares) * (TO_FLOATS(own.weight) * scales.unit));
+        Floats box = at_most(&scales, magnitude(fixed(sum) + fixed(own.sum) * 0.5f) + stray * 0.5f);
+        sum += own.sum;
+        Floats most_end = at_most(&scales, fixed(sum));
+        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, fixed(sum)), most_end,
+                     inside_bound(start, end, most_start, most_end, box, fixed(own.squares)));
+        start = end;
+        most_start = most_end;
+    }
+    *out = sweep;
+}
+
+/* A class's weight on the first side, less its fair share of that side. */
+INLINE Floats surplus(const Scales *scales, Ints own, Ints side, uint32_t channel) {
+    return (TO_FLOATS(own) - TO_FLOATS(side) * scales->shares[channel]) * scales->unit;
+}
+
+/* The gain is convex in the two classes' weights, so in a bucket it is highest at a corner. */
+static void sweep_two_classes(const Scales scales, Sweep *out, Ints total) {
+    Sweep sweep = *out;
+    const Ints *missing = sweep.cells + 2 * sweep.buckets;
+    Ints firsts = sweep.missing_first ? missing[0] : (Ints){0};
+    Edge start = edge_at(&scales, sweep.missing_first ? missing[0] + missing[1] : (Ints){0}, total);
+    Floats at_start =
+        at_most(&scales, surplus(&scales, firsts, start.before, 0)) * spread_at(start);
+    bool coarse = lane_bits(sweep.coarse);
+    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
+        const Ints *own = sweep.cells + 2 * bucket;
+        Edge end = edge_at(&scales, start.before + own[0] + own[1], total);
+        Floats sum = surplus(&scales, firsts + own[0], end.before, 0), most = at_most(&scales, sum);
+        Floats at_end = most * spread_at(end), inside = higher(at_start, at_end);
+        for (int channel = 0; coarse && channel < 2; channel++) {
+            Edge corner = edge_at(&scales, start.before + own[channel], total);
+            Floats far = surplus(&scales, channel ? firsts : firsts + own[0], corner.before, 0);
+            inside = higher(inside, at_most(&scales, far) * spread_at(corner));
+        }
+        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, sum), most, inside);
+        firsts += own[0];
+        start = end;
+        at_start = at_end;
+    }
+    *out = sweep;
+}
+
+INLINE Ints weight_in(const Ints *cell, uint32_t channels) {
+    Ints weight = {0};
+    for (uint32_t channel = 0; channel < channels; channel++) weight += cell[channel];
+    return weight;
+}
+
+/* `sides` has room for a vector for each class. */
+static void sweep_classes(const Scales scales, Sweep *out, Ints total, Ints *sides) {
+    Sweep sweep = *out;
+    uint32_t channels = scales.channels;
+    for (uint32_t channel = 0; channel < channels; channel++)
+        sides[channel] = sweep.missing_first
+                             ? sweep.cells[(size_t)sweep.buckets * channels + channel]
+                             : (Ints){0};
+    Edge start = edge_at(&scales, weight_in(sides, channels), total);
+    Floats most_start = {0};
+    for (uint32_t channel = 0; channel < channels; channel++)
+        most_start += at_most(&scales, surplus(&scales, sides[channel], start.before, channel));
+    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
+        const Ints *own = sweep.cells + (size_t)bucket * channels;
+        Ints weight = weight_in(own, channels);
+        Edge end = edge_at(&scales, start.before + weight, total);
+        Floats least = {0}, most = {0}, box = {0};
+        for (uint32_t channel = 0; channel < channels; channel++) {
+            Floats sum = surplus(&scales, sides[channel] += own[channel], end.before, channel);
+            Floats others =
+                TO_FLOATS(weight - own[channel]) * (scales.shares[channel] * scales.unit);
+            Floats same = TO_FLOATS(own[channel]) * ((1 - scales.shares[channel]) * scales.unit);
+            least += at_least(&scales, sum);
+            most += at_most(&scales, sum);
+            box += at_most(&scales, higher(sum + others, same - sum));
+        }
+        /* A row's indicators lie within a squared distance of 2 from any proportions. */
+        Floats squares = TO_FLOATS(weight) * (2 * scales.unit);
+        close_bucket(&scales, &sweep, bucket, start, end, least, most,
+                     inside_bound(start, end, most_start, most, box, squares));
+        start = end;
+        most_start = most;
+    }
+    *out = sweep;
+}

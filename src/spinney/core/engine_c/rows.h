@@ -1,0 +1,46 @@
+/* Passes over a node's rows: summing their targets, and parting them. */
+#ifndef SPINNEY_ROWS_H
+#define SPINNEY_ROWS_H
+
+#include "worker.h"
+
+/* Whole-weighted sums of the targets' distances from an origin. */
+typedef struct {
+    double weight, sum, squares;
+    bool varied; /* Whether any distance is not zero. */
+} Sums;
+
+typedef struct {
+    uint32_t size;         /* Of the first child. */
+    uint64_t below, above; /* Keys of the nearest rank on each side, over a row that has it. */
+    uint64_t count;        /* The first child's whole weight. */
+} Sides;
+
+/* From lanes_rows.h, for nodes of more than FEW_ROWS. */
+struct RowPasses {
+    Sums (*sum)(const Sample *samples, size_t size, double origin);
+    Sides (*part)(const Node *node, const uint32_t *ranks, const Cut *cut, Sample *children);
+};
+
+enum { FEW_ROWS = 24 };
+extern const RowPasses row_passes_portable, row_passes_avx2, row_passes_avx512;
+
+INLINE Sums sum_few_rows(const Sample *samples, size_t size, double origin) {
+    Sums sums = {0};
+    uint64_t differences = 0, bits;
+    for (const Sample *sample = samples; sample < samples + size; sample++) {
+        double distance = sample->target - origin, weight = sample->count;
+        sums.weight += weight;
+        sums.sum += weight * distance;
+        sums.squares += weight * distance * distance;
+        memcpy(&bits, &distance, sizeof bits);
+        differences |= bits << 1;
+    }
+    sums.varied = differences;
+    return sums;
+}
+
+/* partition.c */
+uint32_t partition(Worker *worker, Cut *cut, Sample *children, Bud *split);
+
+#endif
