@@ -95,3 +95,11 @@ def test_max_features_resolves_as_in_scikit_learn(wanted):
     ours = spinney.DecisionTreeRegressor(max_features=wanted).fit(X, y)
     theirs = sklearn.tree.DecisionTreeRegressor(max_features=wanted).fit(X, y)
     assert ours.max_features_ == theirs.max_features_
+
+
+def test_a_plain_tree_prunes_alike_without_a_seed():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    y = 2 * X[:, 0] + random.normal(size=200)
+    tree = spinney.DecisionTreeRegressor(ccp_alpha="cv")
+    assert len({tree.fit(X, y).get_n_leaves() for _ in range(20)}) == 1

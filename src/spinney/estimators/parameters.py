@@ -33,9 +33,12 @@ def seed_of(random_state: Any) -> int:
 
 
 def settings_of(learner: Learner, parameters: Mapping[str, Any]) -> Settings:
+    state = parameters.get("random_state", 0)
+    # A plain tree is the same at every fit, even where it shuffles rows to choose its pruning.
+    plain = str(parameters.get("splitter")) == "best" and parameters.get("max_features") is None
     return Settings(
         learner=learner,
-        seed=seed_of(parameters.get("random_state", 0)),
+        seed=seed_of(0 if plain and state is None else state),
         out_of_bag=bool(parameters.get("oob_score", False)),
         **{name: parameters[name] for name in _SETTINGS if name in parameters},
     )
