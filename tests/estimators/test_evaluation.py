@@ -317,3 +317,18 @@ def test_stacks_and_votes_are_fitted_with_the_weights(model):
         expected[test] = fitted.predict_proba(X[test])
     np.testing.assert_allclose(card.predictions, expected)
     assert not any("not probabilities" in warning for warning in card.warnings)
+
+
+def test_counts_that_start_at_zero_are_scored_under_poisson():
+    counts, time = np.r_[np.zeros(40), RNG.poisson(3, 110)], np.arange(150)
+    card = evaluate(spinney.DecisionTreeRegressor(criterion="poisson"), X, counts, time=time)
+    assert card.n == 133
+    assert (card.predictions[17:50] == 0).all()
+
+
+def test_the_group_column_may_be_named_as_a_category():
+    table = FRAME.with_columns(site=np.arange(150) % 25)
+    named, plain = forest(categorical_features=["site"]), forest()
+    cards = [evaluate(model, table, Y, groups="site") for model in (named, plain)]
+    assert cards[0].skill == cards[1].skill
+    assert named.categorical_features == ["site"]

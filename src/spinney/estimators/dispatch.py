@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -72,6 +73,10 @@ def announced(card: Scorecard) -> Scorecard:
 def _training_and_settings(estimator: Any, task: Task) -> tuple[Training, Settings]:
     sample = task.sample
     settings = replace(estimator._settings(), out_of_bag=False, quantiles=False)
+    if sample.grouped_by is not None and np.ndim(estimator.categorical_features) == 1:
+        # The group column has left the table.
+        name, given = sample.grouped_by[0], estimator.categorical_features
+        estimator.categorical_features = [column for column in given if column != name]
     training = estimator._training(sample.X, sample.y, sample_weight=sample.weights)
     training = replace(training, groups=encode_groups(sample.placing.groups, len(training)))
     return training, settings if task.n_jobs is None else replace(settings, n_jobs=task.n_jobs)

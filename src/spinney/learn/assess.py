@@ -111,7 +111,11 @@ def predict_held_out(
     in_fold = replace(settings, out_of_bag=False, quantiles=False)
 
     def fit_predict(train: Rows, test: Rows) -> Floats:
-        model = fit_to_score(training.take(train), in_fold).model
+        part = training.take(train)
+        # Poisson refuses counts that are all 0, as early or rare ones can be. Any tree predicts 0.
+        no_counts = settings.criterion == "poisson" and not part.target.values.any()
+        own = replace(in_fold, criterion="squared_error") if no_counts else in_fold
+        model = fit_to_score(part, own).model
         if on_fold is not None:
             on_fold(model, test)
         table = training.table.take(test).under(model.schema)
