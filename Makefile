@@ -1,6 +1,7 @@
 # Needs Python 3.11 or later, make and a C compiler. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
 PEERS := scikit-learn-intelex snapml ydf

@@ -8,7 +8,8 @@ from setuptools import Extension, setup
 
 CORE = Path("src/spinney/core")
 # Fused multiply-adds would round differently on the vector and the portable path.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fvisibility=hidden", "-Wno-psabi"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS += ["-fvisibility=hidden", "-Wno-psabi"]
 # For `make sanitize`.
 EXTRA_FLAGS = os.environ.get("SPINNEY_FLAGS", "").split()
 DIRECTIVES = {

@@ -106,8 +106,81 @@ struct Worker {
     /* Facts about the problem. */
     bool scalar;      /* One output under squared error, or two classes under Gini. */
     bool summable;    /* Rows may be added together into items. */
-    bool shortlisted; /* A list of columns is padded by this, for a vector to be read from any place
+    bool shortlisted; /* The vector searches apply. */
+    bool complete;    /* Inner nodes keep their records. */
+    bool needs_gain;
+
+    Node node;
+    Centre *centres;
+    double *class_weights;  /* By class; 0 for one that isn't in `class_list`. */
+    uint32_t *class_list;   /* The classes present. */
+    uint32_t *class_places; /* By class, its place in that list. */
+    uint32_t *columns;      /* All columns, with the node's drawn ones first. */
+    uint32_t drawn;
+    uint32_t cut_count; /* The cuts that may yet win. */
+    double best_gain;
+    uint32_t loaded;         /* The column whose ranks are in their buffer, or NO_COLUMN. */
+    double threshold;        /* The random one of the column last loaded. */
+    uint32_t category_count; /* Present in the column last ordered. */
+    uint32_t sparse_columns; /* With entries in the node, if it was transposed. */
+    uint32_t last_stamp;     /* Marks its rows, if it was not. */
+    bool transposed;
+
+    size_t bud_count, entry_count;
+    Sizes sizes;
+};
+
+/* worker.c */
+void prepare_worker(Worker *worker);
+void enlarge(Worker *worker, Buffer *buffer, size_t bytes, bool zeroed);
+
+INLINE void *reserve(Worker *worker, Buffer *buffer, size_t bytes, bool zeroed) {
+    if (__builtin_expect(bytes > buffer->size || !buffer->data, 0))
+        enlarge(worker, buffer, bytes, zeroed);
+    return buffer->data;
+}
+
+/* Room for `count` of a type in a named buffer, which keeps its content. */
+#define ROOM(worker, name, type, count)                                                            \
+    ((type *)reserve(worker, &(worker)->buffers.name, (size_t)(count) * sizeof(type), false))
+/* The same, with any new part set to zero. */
+#define ZEROED(worker, name, type, count)                                                          \
+    ((type *)reserve(worker, &(worker)->buffers.name, (size_t)(count) * sizeof(type), true))
+
+INLINE void poll_cancel(Worker *worker) {
+    if (__builtin_expect(*worker->cancel, 0)) longjmp(worker->escape, CANCELLED);
+}
+
+INLINE double weight_of(const Node *node, const Sample *sample) {
+    if (!node->weights) return sample->count;
+    double weight = node->weights[sample->row] * node->weight_scale;
+    return MAX(weight, 1e-300);
+}
+
+INLINE double target_of(const Problem *problem, const Sample *sample, uint32_t output) {
+    return output ? problem->targets[(size_t)sample->row * problem->outputs + output]
+                  : sample->target;
+}
+
+INLINE double centred(const Node *node, const Centre *centre, double target) {
+    return (target * node->target_scale - centre->pivot) - centre->offset;
+}
+
+/* node.c */
+void open_node(Worker *worker, const Task *task);
+void open_classes(Worker *worker);
+double true_value(const Worker *worker, uint32_t output, double from_centre);
+double loss_in_units(const Worker *worker, double loss, double unit);
+
+/* record.c */
+void record_node(Worker *worker, uint32_t bud);
+Entry *new_entries(Worker *worker, uint32_t count);
+
+/* harvest.c */
+void settle_buds(Worker *worker, uint32_t first);
+
+/* A list of columns is padded by this, for a vector to be read from any place
                          in it. */
-    enum { MOST_LANES = 16 };
+enum { MOST_LANES = 16 };
 
 #endif
