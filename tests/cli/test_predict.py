@@ -174,3 +174,12 @@ def test_a_boolean_class_is_spelt_as_in_its_probability_column(tmp_path):
     run("fit", table, "--target", "y", *FEW_TREES, "--out", model)
     for row in csv.DictReader(run("predict", model, table, "--proba").out.splitlines()):
         assert float(row[f"proba_{row['prediction']}"]) >= 0.5
+
+
+def test_a_kept_integer_id_stays_an_integer_in_parquet(tmp_path):
+    frame = sales().select("size", "amount")
+    table, model = saved(frame, tmp_path / "a.csv"), tmp_path / "model"
+    run("fit", table, "--target", "amount", *FEW_TREES, "--out", model)
+    table.write_text("id,code,size\n7,007,1\n,8,2\n")
+    run("predict", model, table, "--keep", "id", "--keep", "code", "--out", tmp_path / "p.parquet")
+    assert pl.read_parquet(tmp_path / "p.parquet")["id", "code"].rows() == [(7, "007"), (None, "8")]

@@ -112,7 +112,7 @@ class _Typing:
             elif found is not None:
                 values = self._convert(self._cells[name], found, marks, orders)
             elif raw.dtype == pl.String and not self._origin.stored:
-                values = _as_typed(raw)
+                values = _as_typed(raw) if name in self._forced else _ids(_as_typed(raw))
             else:
                 values = _without_marked_numbers(raw, self._job)
             final_name = self._known[name].name if name in self._known else name
@@ -226,6 +226,13 @@ def _is_text(found: Finding) -> bool:
 def _as_typed(raw: pl.Series) -> pl.Series:
     text = unmarked(raw).str.strip_chars().str.replace_all("\r\n", "\n", literal=True)
     return where(text != "", text)
+
+
+def _ids(text: pl.Series) -> pl.Series:
+    """Integers where that changes no spelling, so that a copied id still joins to its table."""
+    numbers = text.cast(pl.Int64, strict=False)
+    whole = numbers.count() == text.count() > 0
+    return numbers if whole and numbers.cast(pl.String).equals(text) else text
 
 
 def _without_marked_numbers(values: pl.Series, job: Job) -> pl.Series:
