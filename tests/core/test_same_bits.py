@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from spinney import DecisionTreeRegressor
 from tests.core.obvious import random_case, same_trees
 
 FAST_CRITERIA = ["squared_error", "gini", "entropy"]
@@ -76,3 +77,10 @@ def test_idle_lanes_have_no_say_in_a_random_cut(seed, monkeypatch):
     quick = case.grow()[0]
     monkeypatch.setenv("SPINNEY_VECTORS", "no_shortlist")
     assert same_trees(quick, case.grow()[0])
+
+
+def test_a_row_without_weight_does_not_set_the_scale():
+    X, y = np.arange(6.0)[:, None], np.array([1, 1, 5, 5, 9, 1e200])
+    tree = DecisionTreeRegressor(ccp_alpha=0.1).fit(X, y, sample_weight=[1, 1, 1, 1, 1, 0])
+    assert tree.get_n_leaves() == 3
+    assert tree.tree_.impurity[0] == pytest.approx(np.var(y[:5]))

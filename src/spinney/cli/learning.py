@@ -1,7 +1,6 @@
 """Fitting and scoring, with a progress bar."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 
 from spinney.cli import output
@@ -20,7 +19,7 @@ Fitter = Callable[[Training, Settings, Progress | None], Fitted]
 
 def fit_all_rows(training: Training, settings: Settings, fitter: Fitter = fit) -> Fitted:
     with output.progress("Fitting") as advance:
-        fitted = fitter(_drawable(training, settings), settings, advance)
+        fitted = fitter(training, settings, advance)
         if advance is not None:
             advance(len(fitted.model.trees), len(fitted.model.trees))
     return fitted
@@ -33,7 +32,6 @@ def cross_validate(
     fitted: Fitted | None = None,
     keep: FoldHook | None = None,
 ) -> Scorecard:
-    training = _drawable(training, settings)
     if design.out_of_bag:
         return assess(training, settings, design, fitted=fitted)
     done = count(1)
@@ -46,9 +44,3 @@ def cross_validate(
                 advance(next(done), len(design.folds))
 
         return assess(training, settings, design, on_fold=on_fold)
-
-
-def _drawable(training: Training, settings: Settings) -> Training:
-    """A forest that takes every row draws no groups. They still shape its folds."""
-    takes_all = settings.is_forest and not settings.bootstrap
-    return replace(training, groups=None) if takes_all else training

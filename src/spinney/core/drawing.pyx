@@ -17,7 +17,7 @@ def tree_seed(uint64_t seed, uint64_t tree):
 
 
 def alias_table(const double[::1] weights):
-    """Walker's table for drawing by weight: slot i keeps itself with a chance, or gives its alias."""
+    """Walker's table for drawing by weight: a slot gives itself by a chance, or else its alias."""
     cdef Py_ssize_t size = weights.shape[0], light = 0, heavy = size, index, small, large
     chances = np.asarray(weights) * (size / np.sum(weights))
     # Rounding can leave a slot unpaired; it must not give a row of no weight.

@@ -11,7 +11,6 @@ from spinney.core.arrays import STEP
 WIDEST_VECTORS = widest_vectors()
 
 
-
 cdef Grid grid_of(array):
     cdef size_t start = array.ctypes.data
     return Grid(<const char*>start, array.strides[0], array.strides[1], array.itemsize)

@@ -15,7 +15,6 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from spinney.core.arrays import Floats, Ints
-from spinney.estimators.ensemble import Forest
 from spinney.estimators.scoring_task import Sample, Task
 from spinney.scoring import table_checks
 from spinney.scoring.arrays import Rows
@@ -158,8 +157,6 @@ def _on_test(learner: _Learner, sample: Sample, test: Sample, outputs: Outputs) 
 
 def _fit_keyword(estimator: Any, name: str) -> str | None:
     """The keyword under which `fit` passes `name` on to the model, if it can."""
-    if name == "groups" and isinstance(estimator, Forest) and not estimator.bootstrap:
-        return None
     if get_config()["enable_metadata_routing"] and hasattr(estimator, "get_metadata_routing"):
         if get_routing_for_object(estimator).consumes("fit", [name]):
             return name

@@ -13,7 +13,8 @@ from spinney.core.threads import thread_count
 from spinney.estimators.base import Estimator
 from spinney.estimators.scorer import fitted_model
 from spinney.estimators.scoring_task import Task
-from spinney.learn.assess import NewRows, assess_model, assess_test, design_for, fit_to_score
+from spinney.learn.assess import NewRows, assess_model, assess_test, design_for
+from spinney.learn.fitting import fit
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
 from spinney.model.model import Model
@@ -56,7 +57,7 @@ def dispatch(estimator: Any, task: Task, ways: Ways[Result]) -> Result:
     training, settings = _training_and_settings(copy, task)
     if task.test is None:
         return ways.of_learner(training, settings, design_for(training, settings, task.plan))
-    model, threads = fit_to_score(training, settings).model, thread_count(settings.n_jobs)
+    model, threads = fit(training, settings).model, thread_count(settings.n_jobs)
     new = NewRows.of(model, task.test.X, task.test.y, placing=task.test.placing)
     card = assess_test(model, training, new, task.sample.placing, threads)
     return ways.of_model(ScoredModel(card, model, new.table, threads), task)

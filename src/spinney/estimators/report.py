@@ -11,7 +11,8 @@ from spinney.core.threads import thread_count
 from spinney.estimators.any_estimator import score_any_estimator
 from spinney.estimators.dispatch import ScoredModel, Ways, announced, dispatch
 from spinney.estimators.scoring_task import Task
-from spinney.learn.assess import assess, fit_to_score
+from spinney.learn.assess import assess
+from spinney.learn.fitting import fit
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
 from spinney.reporting.evidence import FoldKeeper, from_new_rows
@@ -73,7 +74,7 @@ def _of_model(scored: ScoredModel, task: Task) -> Report:
 
 
 def _of_learner(training: Training, settings: Settings, design: Design) -> Report:
-    fitted = fit_to_score(training, replace(settings, out_of_bag=design.out_of_bag))
+    fitted = fit(training, replace(settings, out_of_bag=design.out_of_bag))
     keeper = FoldKeeper(fitted, training.table, design)
     card = assess(training, settings, design, fitted=fitted, on_fold=keeper)
     evidence = keeper.evidence(card, thread_count(settings.n_jobs))

@@ -64,13 +64,6 @@ def design_for(training: Training, settings: Settings, plan: Plan) -> Design:
     return choose_design(plan, truth, training.groups, bags_suit=bagged and even)
 
 
-def fit_to_score(training: Training, settings: Settings) -> Fitted:
-    """A forest that doesn't bootstrap can't draw groups, but can still be scored on new ones."""
-    if settings.is_forest and not settings.bootstrap:
-        training = replace(training, groups=None)
-    return fit(training, settings)
-
-
 def assess(
     training: Training,
     settings: Settings,
@@ -115,7 +108,7 @@ def predict_held_out(
         # Poisson refuses counts that are all 0, as early or rare ones can be. Any tree predicts 0.
         no_counts = settings.criterion == "poisson" and not part.target.values.any()
         own = replace(in_fold, criterion="squared_error") if no_counts else in_fold
-        model = fit_to_score(part, own).model
+        model = fit(part, own).model
         if on_fold is not None:
             on_fold(model, test)
         table = training.table.take(test).under(model.schema)

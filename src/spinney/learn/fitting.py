@@ -58,7 +58,7 @@ def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str
     if settings.learner in ("id3", "c45"):
         tree = grow_multiway(table, target, weights, settings)
         return with_digits_from_rows(tree, table, weights), {}
-    grower = Grower(table, target, settings)
+    grower = Grower(table, target, settings, weights)
     threads = thread_count(settings.n_jobs)
     if settings.splitter == "random":
         tree = grower.grow(settings.seed, None, weights, threads)

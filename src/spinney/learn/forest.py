@@ -29,8 +29,6 @@ def bags_for(training: Training, settings: Settings) -> Bags:
         weights = with_class_weights(settings.class_weight, training.target, weights)
     groups = training.groups
     if not settings.bootstrap:
-        if groups is not None:
-            raise ValueError("Groups are drawn by the bootstrap, so they need bootstrap=True.")
         return Bags(settings.seed, len(training), None, weights)
     units = len(training) if groups is None else int(groups.max()) + 1
     size = settings.max_samples
@@ -51,13 +49,12 @@ class ForestGrower:
         self.training = training
         self.settings = settings
         self.bags = bags_for(training, settings)
-        self._grower = Grower(training.table, training.target, settings)
+        self._grower = Grower(training.table, training.target, settings, self.bags.weights)
 
     def _grow(self, number: int, threads: int, cancel: CancelFlag) -> Tree:
         bags = self.bags
         counts = None if bags.draws is None else bags.counts(number)
-        # Where rows were drawn by weight, the draws already stand for the weights.
-        weights = bags.weights if bags.draws is None or bags.groups is not None else None
+        weights = bags.tree_weights
         if _balances_each_bag(self.settings):
             drawn = counts if weights is None or counts is None else counts * weights
             factors = balancing_factors(self.training.target, drawn)

@@ -25,10 +25,15 @@ _X_LOG_X_MOST = 2**16
 
 
 class Grower:
-    def __init__(self, table: Table, target: Target, settings: Settings) -> None:
-        """Ranks the table. `settings` must have been through `checking.checked`."""
+    def __init__(
+        self, table: Table, target: Target, settings: Settings, weights: Floats | None = None
+    ) -> None:
+        """Ranks the table. `settings` must have been through `checking.checked`.
+
+        `weights` only says which rows no tree will use.
+        """
         self._shape = table.values.shape
-        self._data = _data_of(table, target, settings)
+        self._data = _data_of(table, target, settings, weights)
         self._engine = Engine(self._data, rules_of(settings, *self._shape))
 
     def grow(
@@ -99,7 +104,7 @@ class Grower:
         return tree, arrays
 
 
-def _data_of(table: Table, target: Target, settings: Settings) -> Data:
+def _data_of(table: Table, target: Target, settings: Settings, weights: Floats | None) -> Data:
     categories = np.array(table.schema.category_counts, dtype=np.int32)
     class_counts = target.outputs.class_counts
     first_classes = np.cumsum((0, *class_counts[:-1]), dtype=np.float64)
@@ -108,7 +113,7 @@ def _data_of(table: Table, target: Target, settings: Settings) -> Data:
     return Data(
         targets=targets,
         class_count=sum(class_counts),
-        unit=_unit_of(targets),
+        unit=_unit_of(targets if weights is None else targets[weights > 0]),
         categories=categories,
         x_log_x=np.array([count * math.log(count or 1) for count in whole.tolist()]),
         monotone=constraints_of(settings.monotonic_cst, table.schema, target.outputs),

@@ -179,8 +179,7 @@ Entry *new_entries(Worker *worker, uint32_t count);
 /* harvest.c */
 void settle_buds(Worker *worker, uint32_t first);
 
-/* A list of columns is padded by this, for a vector to be read from any place
-                         in it. */
+/* A list of columns is padded by this, for a vector to be read from any place in it. */
 enum { MOST_LANES = 16 };
 
 #endif
