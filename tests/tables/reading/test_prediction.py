@@ -69,7 +69,7 @@ def test_a_word_where_the_model_needs_a_number(table):
 
 def test_names_match_up_to_case_and_spaces(table):
     assert table("Si ze,n\n1,2\n", [SIZE], warns="'Si ze'") == {"size": [1], "n": [2]}
-    assert table("Size,SIZE\n1,2\n", [SIZE]) == {"Size": ["1"], "SIZE": ["2"]}
+    assert table("Size,SIZE\n1,2\n", [SIZE]) == {"Size": [1], "SIZE": [2]}
 
 
 def test_the_training_file_settles_what_a_new_one_cannot(reading, table):
