@@ -83,8 +83,9 @@ void decide_items(Worker *worker, Items list, uint32_t column, uint32_t subset) 
     uint32_t known = list.count - list.missing;
     Cut cut = {.column = column, .subset = subset, .threshold = worker->threshold};
     if (list.count < 2 || !known) return;
-    decide_order(worker, list.items, list.count, 0, known - !list.missing, cut);
-    if (!list.missing || known < 2) return;
+    if (!list.never_second)
+        decide_order(worker, list.items, list.count, 0, known - !list.missing, cut);
+    if (!list.missing || known < 2 || list.never_first) return;
     Item *front =
         memcpy(list.items - list.missing, list.items + known, list.missing * sizeof(Item));
     cut.missing_first = true;

@@ -47,6 +47,7 @@ INLINE Item item_of(const Worker *worker, uint32_t position, uint32_t rank) {
 typedef struct {
     Item *items; /* In rising rank, then the missing ones. There is room for those before it too. */
     uint32_t count, missing;
+    bool never_first, never_second; /* Sides on which the missing rows are known to lose. */
 } Items;
 
 Item *item_room(Worker *worker, size_t count);

@@ -60,16 +60,17 @@ bool NAMED(buckets)(Worker *worker, const uint32_t *columns, uint32_t count, Cut
     Survey *surveys = ROOM(worker, lane_groups, Survey, groups);
     Floats *ceilings = ROOM(worker, lane_bounds, Floats, groups * 2 * buckets);
     Ints *cells = ROOM(worker, lane_cells, Ints, (exact_cells ? groups : 1) * cell_count);
+    bool reused = adjacent && eights > 2;
     Ranks *ranks =
-        held ? ZEROED(worker, lane_keys, Ranks, (adjacent ? 1 : groups) * node->size) : NULL;
+        held ? ZEROED(worker, lane_keys, Ranks, (reused ? 1 : groups) * node->size) : NULL;
     float floor = 0;
     for (size_t index = 0; index < groups; index++) {
         Group group = group_at(worker, columns, count, (uint32_t)index * LANES);
         surveys[index] = fill_buckets(worker, group, &scales,
-                                      held && !adjacent ? ranks + index * node->size : ranks,
+                                      held && !reused ? ranks + index * node->size : ranks,
                                       cells + (exact_cells ? index * cell_count : 0));
         surveys[index].ceilings = ceilings + index * 2 * buckets;
-        if (adjacent) surveys[index].ranks = NULL;
+        if (reused) surveys[index].ranks = NULL;
         float own = sweep_group(worker, group, &scales, surveys + index, weight);
         floor = MAX(floor, own);
     }
@@ -85,8 +86,8 @@ bool NAMED(buckets)(Worker *worker, const uint32_t *columns, uint32_t count, Cut
         floor = MAX(floor, (float)(worker->best_gain / node->loss) * (1 - RELATIVE_SLACK));
         if (list.survey->peak[list.lane] < floor) break;
         fill_shortlist(&list, floor);
-        if (sole && queued == 1 && list.count == 1 && !list.opens && !list.both_sides &&
-            floor > 0) {
+        if (sole && queued == 1 && list.count == 1 && !list.opens &&
+            list.missing_first != list.missing_second && floor > 0) {
             *sole = (Cut){.column = list.column,
                           .rank = top_of(list.buckets, list.live[0]),
                           .missing_first = list.missing_first};
@@ -94,10 +95,11 @@ bool NAMED(buckets)(Worker *worker, const uint32_t *columns, uint32_t count, Cut
             return true;
         }
         poll_cancel(worker);
-        decide_items(worker,
-                     exact_cells ? items_from_cells(worker, &list, scales.channels)
-                                 : items_from_rows(worker, &list),
-                     list.column, 0);
+        Items items = exact_cells ? items_from_cells(worker, &list, scales.channels)
+                                  : items_from_rows(worker, &list);
+        items.never_first = !list.missing_first;
+        items.never_second = !list.missing_second;
+        decide_items(worker, items, list.column, 0);
     }
     return false;
 }

@@ -3,7 +3,7 @@
 
 enum {
     MOST_BUCKETS = 256,
-    FEWEST_BUCKETS = 16,
+    FEWEST_BUCKETS = 24,
     CHUNK_ROWS = 128, /* Gathered at once, to stay in the nearest cache. */
     SAMPLE_ROWS = 512,
     /* A node's ranks are kept if they take no more vectors than this. Then its ranges are known,
@@ -25,6 +25,7 @@ typedef struct {
     Ints coarse, coarse_first, gaps;
     Floats peak;
     uint32_t buckets;
+    bool within_range; /* No rank is missing, or outside its lane's range. */
     Ints *cells;
     Floats *ceilings; /* With the missing rows second, and then first. */
     Ranks *ranks;     /* Of all the node's rows, if they are held. */
@@ -74,15 +75,36 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
     if (worker->problem->width) {
         ClassRow *rows = ROOM(worker, lane_payload, ClassRow, node.size);
         const uint32_t *places = worker->scalar ? (const uint32_t[]){0, 1} : worker->class_places;
-        for (uint32_t position = 0; position < node.size; position++) {
+        uint32_t position = 0;
+        for (; whole && worker->scalar && position + 4 <= node.size; position += 4) {
+            FourRows four = four_rows(node.samples + position);
+            FourWords words = four.counts | (((FourWords)four.targets != 0) & (int64_t)LANES << 32);
+            words = SHUFFLE(FourWords, words, words, 0, 2, 1, 3);
+            memcpy(rows + position, &words, sizeof words);
+        }
+        for (; position < node.size; position++) {
             const Sample *sample = node.samples + position;
             total += rows[position].weight = fixed_weight(&node, sample, whole, weight_scale);
             rows[position].place = (int32_t)places[(int32_t)sample->target] * LANES;
         }
-        return total;
+        return whole ? (int32_t)node.weight : total;
     }
     Quad *quads = ROOM(worker, lane_payload, Quad, node.size);
-    for (uint32_t position = 0; position < node.size; position++) {
+    uint32_t position = 0;
+    for (; whole && position + 4 <= node.size; position += 4) {
+        FourRows rows = four_rows(node.samples + position);
+        Four distance =
+            ((rows.targets * node.target_scale - centre.pivot) - centre.offset) * spread;
+        Four sum = rows.weights * weight_scale * distance;
+        FourWords sums = __builtin_convertvector(sum * (FIXED_SUM_ONE / FIXED_ONE), FourWords);
+        FourWords rest =
+            (__builtin_convertvector(sum * distance, FourWords) + 1) << 32 | rows.counts;
+        FourWords halves[] = {SHUFFLE(FourWords, sums, rest, 0, 4, 2, 6),
+                              SHUFFLE(FourWords, sums, rest, 1, 5, 3, 7)};
+        memcpy(quads + position, halves, sizeof halves[0]);
+        memcpy(quads + position + 2, halves + 1, sizeof halves[1]);
+    }
+    for (; position < node.size; position++) {
         const Sample *sample = node.samples + position;
         double distance = centred(&node, &centre, sample->target) * spread;
         double sum = weight_of(&node, sample) * weight_scale * distance;
@@ -92,14 +114,12 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
             (Quad){(int64_t)(sum * (FIXED_SUM_ONE / FIXED_ONE)), squares << 32 | weight};
         total += weight;
     }
-    return total;
+    return whole ? (int32_t)node.weight : total;
 }
 
 static uint32_t buckets_for(const Worker *worker, const Scales *scales) {
-    extern int TUNE[8];
-    uint32_t rows_each = (TUNE[1] ?: 4) * (worker->problem->width ? scales->channels : 2) / 2;
-    return MIN(MAX(worker->node.size / rows_each, TUNE[3] ?: FEWEST_BUCKETS),
-               TUNE[2] ?: MOST_BUCKETS);
+    uint32_t rows_each = worker->problem->width ? MAX(scales->channels, 3) : 3;
+    return MIN(MAX(worker->node.size / rows_each, FEWEST_BUCKETS), MOST_BUCKETS);
 }
 
 /* Fits each lane's buckets to the range of `ranks`: all of the node's, or else a sample. */
@@ -121,7 +141,9 @@ static Survey survey_ranges(const Worker *worker, Group group, const Ranks *rank
         Bucketing own = {MAX(below_low[lane] + 1, 1), MAX(high[lane], 1), 0};
         bool sampled = size < worker->node.size;
         if (sampled && (distinct <= most_buckets || !high[lane])) own = (Bucketing){1, distinct, 0};
-        while ((own.high - own.low) >> own.shift >= most_buckets) own.shift++;
+        int spare_bits = __builtin_clz(most_buckets) - __builtin_clz((own.high - own.low) | 1);
+        own.shift = (uint32_t)MAX(spare_bits, 0);
+        own.shift += (own.high - own.low) >> own.shift >= most_buckets;
         bool open_below = sampled && own.low > 1, open_above = sampled && own.high < distinct;
         survey.low[lane] = own.low;
         survey.high[lane] = own.high;
@@ -130,6 +152,8 @@ static Survey survey_ranges(const Worker *worker, Group group, const Ranks *rank
         survey.coarse_first[lane] = -(open_below || (open_above && own.low == own.high));
         survey.buckets = MAX(survey.buckets, bucket_of(own, own.high) + 1);
     }
+    survey.within_range =
+        !group_has_gaps(worker->problem, group) && (!size || size == worker->node.size);
     return survey;
 }
 
@@ -155,7 +179,9 @@ INLINE void add_rows(const Survey *survey, uint32_t lanes, uint32_t channels, co
     Ranks round_up = (SPLAT(Ranks, 1) << shift) - 1 - low, missing = SPLAT(Ranks, survey->buckets);
     Ranks places[CHUNK_ROWS];
     Ranks within = (Ranks)(classes ? lane_numbers() : 4 * quad_places());
-    for (uint32_t index = 0; index < size; index++) {
+    for (uint32_t index = 0; survey->within_range && index < size; index++)
+        places[index] = ((ranks[index] + round_up) >> shift) * (channels * LANES) + within;
+    for (uint32_t index = 0; !survey->within_range && index < size; index++) {
         Ranks bucket = (lesser(greater(ranks[index], low), high) + round_up) >> shift;
         bucket |= (Ranks)(ranks[index] == 0) & missing;
         places[index] = bucket * (channels * LANES) + within;

@@ -1,4 +1,4 @@
-/* Reading the ranks of several columns side by side. */
+/* Reading ranks and samples into vectors. */
 
 INLINE Ranks widened(const char *cells, int bytes) {
     Ranks ranks;
@@ -114,4 +114,23 @@ INLINE void gather(const Worker *worker, Group group, const Sample *samples, siz
         for (size_t index = 0; order && index < size; index++)
             ranks[index][lane] = rank_in(order, ranks[index][lane]);
     }
+}
+
+typedef double Four __attribute__((vector_size(32)));
+typedef int64_t FourWords __attribute__((vector_size(32)));
+
+/* Samples 0, 2, 1 and 3: that order needs no shuffle across a vector's halves. */
+typedef struct {
+    Four targets, weights;
+    FourWords counts;
+} FourRows;
+
+INLINE FourRows four_rows(const Sample *samples) {
+    FourWords one, other;
+    memcpy(&one, samples, sizeof one);
+    memcpy(&other, samples + 2, sizeof other);
+    FourWords counts = SHUFFLE(FourWords, one, other, 1, 5, 3, 7) >> 32;
+    /* A count laid into the low bits of 2^52 is that much more than 2^52. */
+    Four weights = (Four)(counts | (FourWords)SPLAT(Four, 0x1p52)) - 0x1p52;
+    return (FourRows){(Four)SHUFFLE(FourWords, one, other, 0, 4, 2, 6), weights, counts};
 }

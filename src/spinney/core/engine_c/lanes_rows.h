@@ -1,25 +1,17 @@
 /* The two passes that every larger node makes over its rows: summing them, and parting them. */
 
 /* Four running sums on every path, so that all round alike. */
-typedef double Four __attribute__((vector_size(32)));
-typedef uint64_t FourWords __attribute__((vector_size(32)));
-
 static Sums sum_rows(const Sample *samples, size_t size, double origin) {
     Four weight = {0}, sum = {0}, squares = {0};
     FourWords differences = {0};
     size_t position = 0;
     for (; position + 4 <= size; position += 4) {
-        FourWords one, other;
-        memcpy(&one, samples + position, sizeof one);
-        memcpy(&other, samples + position + 2, sizeof other);
-        Four distance = (Four)SHUFFLE(FourWords, one, other, 0, 4, 2, 6) - origin;
-        /* A count laid into the low bits of 2^52 is that much more than 2^52. */
-        FourWords counts = SHUFFLE(FourWords, one, other, 1, 5, 3, 7) >> 32;
-        Four own = (Four)(counts | (FourWords)SPLAT(Four, 0x1p52)) - 0x1p52;
+        FourRows rows = four_rows(samples + position);
+        Four distance = rows.targets - origin, own = rows.weights;
         weight += own;
         sum += own * distance;
         squares += own * distance * distance;
-        differences |= (FourWords)distance << 1;
+        differences |= (FourWords)distance & INT64_MAX;
     }
     Sums sums = sum_few_rows(samples + position, size - position, origin);
     for (int part = 0; part < 4; part++) {

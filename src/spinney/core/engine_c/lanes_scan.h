@@ -96,12 +96,15 @@ INLINE void add_channels(const SmallNode *small, const Ranks *keys, uint32_t siz
         places[index] = look_up(small->places, size, (Ints)keys[index] & POSITION_MASK);
         squares[index][0] = squares[index][1] = (Floats){0};
     }
+    uint32_t first_missing = size;
+    while (gaps && first_missing && lane_bits(keys[first_missing - 1] >= MISSING_KEYS))
+        first_missing--;
     for (uint32_t channel = 1; channel < small->channels; channel++) {
         Floats sum = {0}, missing = {0};
 #define TERM(index)                                                                                \
     (where(places[index] == (float)channel, weights[index]) -                                      \
      weights[index] * small->shares[channel])
-        for (uint32_t index = 0; gaps && index < size; index++)
+        for (uint32_t index = first_missing; index < size; index++)
             missing += where(keys[index] >= MISSING_KEYS, TERM(index));
         for (uint32_t index = 0; index + 1 < size; index++) {
             sum += TERM(index);
@@ -152,11 +155,13 @@ INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size,
     return podium;
 }
 
-static Podium scan_other(const SmallNode *small, const Ranks *keys, uint32_t size, int32_t min_leaf,
-                         bool gaps) {
-    if (small->channels > 1)
-        return gaps ? scan_any(small, keys, size, min_leaf, true, true)
-                    : scan_any(small, keys, size, min_leaf, false, true);
-    return gaps ? scan_any(small, keys, size, min_leaf, true, false)
-                : scan_any(small, keys, size, min_leaf, false, false);
+static Podium scan_classes(const SmallNode *small, const Ranks *keys, uint32_t size,
+                           int32_t min_leaf, bool gaps) {
+    return gaps ? scan_any(small, keys, size, min_leaf, true, true)
+                : scan_any(small, keys, size, min_leaf, false, true);
+}
+
+static Podium scan_weighted(const SmallNode *small, const Ranks *keys, uint32_t size,
+                            int32_t min_leaf) {
+    return scan_any(small, keys, size, min_leaf, false, false);
 }

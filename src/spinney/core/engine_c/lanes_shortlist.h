@@ -7,7 +7,9 @@ typedef struct {
     uint32_t column, count;
     Bucketing buckets;
     uint16_t live[MOST_BUCKETS + 2];
-    bool opens, both_sides, missing_first;
+    bool opens;
+    bool missing_first,
+        missing_second; /* Whether a cut with the missing rows there is among them. */
 } Shortlist;
 
 INLINE bool is_coarse(const Shortlist *list, uint32_t bucket) {
@@ -28,8 +30,11 @@ static void fill_shortlist(Shortlist *list, float floor) {
     uint32_t last = list->live[count ? count - 1 : 0];
     list->count = count;
     list->opens = is_coarse(list, last);
-    list->missing_first = second[last][lane] < floor;
-    list->both_sides = first != second && !list->missing_first && first[last][lane] >= floor;
+    list->missing_first = list->missing_second = false;
+    for (uint32_t index = 0; index < count; index++) {
+        list->missing_second |= second[list->live[index]][lane] >= floor;
+        list->missing_first |= first != second && first[list->live[index]][lane] >= floor;
+    }
 }
 
 static const uint32_t *ranks_of(Worker *worker, const Survey *survey, int lane, uint32_t column) {

@@ -84,9 +84,12 @@ INLINE bool search_sized(Worker *worker, const uint32_t *columns, uint32_t count
         else sort_blocks(keys, size);
         bool gaps =
             group_has_gaps(worker->problem, group) && lane_bits(keys[size - 1] >= MISSING_KEYS);
-        podiums[index] = small.whole && small.channels == 1 && !gaps
-                             ? scan_plain(&small, keys, size, min_leaf)
-                             : scan_other(&small, keys, size, (int32_t)min_leaf, gaps);
+        if (small.channels > 1)
+            podiums[index] = scan_classes(&small, keys, size, (int32_t)min_leaf, gaps);
+        else if (small.whole && !gaps) podiums[index] = scan_plain(&small, keys, size, min_leaf);
+        else if (gaps)
+            podiums[index] = scan_any(&small, keys, size, (int32_t)min_leaf, true, false);
+        else podiums[index] = scan_weighted(&small, keys, size, (int32_t)min_leaf);
         best = higher(best, podiums[index].best);
     }
     float top = highest(best), floor = shortlist_floor(&worker->node, &small, size, top);

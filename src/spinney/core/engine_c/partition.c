@@ -29,10 +29,9 @@ static Sides part_few_rows(const Node *node, const uint32_t *ranks, const Cut *c
 
 static bool saw_missing(const Worker *worker, const uint32_t *ranks, uint32_t column) {
     if (!worker->problem->gaps[column]) return false;
-    uint32_t least = 1;
     for (uint32_t position = 0; position < worker->node.size; position++)
-        least = MIN(least, ranks[position]);
-    return !least;
+        if (!ranks[position]) return true;
+    return false;
 }
 
 static bool first_is_heavier(const Node *node, const Sample *children, Sides sides) {

@@ -4,15 +4,8 @@
 
 /* float32 and the buckets' integers can't carry weights more uneven than this. */
 #define LIGHTEST_SHORTLISTED 1e-9
-#include <stdlib.h>
-int TUNE[8];
-__attribute__((constructor)) static void tune(void) {
-    for (int i = 0; i < 8; i++) {
-        char n[] = {84, 48 + i, 0};
-        TUNE[i] = getenv(n) ? atoi(getenv(n)) : 0;
-    }
-}
-#define SORTED_NODE_MOST (TUNE[0] ?: 96)
+/* Nodes up to this size are sorted. With several classes, buckets bound the gain less well. */
+enum { SORTED_MOST = 96, SORTED_MOST_WITH_CLASSES = 192 };
 
 /* One step of a Fisher-Yates shuffle. */
 static uint32_t draw_column(Worker *worker, uint32_t *swaps) {
@@ -47,7 +40,8 @@ static Search *vector_search(const Worker *worker, uint32_t columns) {
     /* Random cuts have no decider after them, and take one side's weight from the total. */
     if (problem->rules.random_cuts && node->lightest < 1e-4) return NULL;
     bool few_channels = worker->scalar || node->classes <= MOST_CHANNELS;
-    bool small = node->size <= SORTED_NODE_MOST;
+    bool small = node->size <=
+                 (worker->scalar || node->classes < 3 ? SORTED_MOST : SORTED_MOST_WITH_CLASSES);
     if ((problem->rules.random_cuts || small) && !few_channels) return NULL;
     small &= problem->most_distinct < UINT32_MAX >> POSITION_BITS;
 #if defined(__x86_64__)
