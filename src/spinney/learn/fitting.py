@@ -91,7 +91,7 @@ def model_of(trees: Sequence[Tree], training: Training, settings: Settings) -> M
         learner=settings.learner,
         criterion=str(checked(settings, training).criterion),
         baseline=training.target.mean(training.weights),
-        fingerprint=fingerprint(training.table, training.target),
+        fingerprint=fingerprint(training.table, training.target, thread_count(settings.n_jobs)),
         # The thread count is left out because it changes nothing, so the file shouldn't either.
         settings={
             entry.name: as_json(getattr(settings, entry.name))

@@ -38,9 +38,9 @@ class Training:
         return Training(self.table.take(rows).narrowed(), self.target.take(rows), weights, groups)
 
 
-def fingerprint(table: Table, target: Target) -> str:
+def fingerprint(table: Table, target: Target, threads: int = 1) -> str:
     """The same for the same rows in any order, if coded under the same schema and classes."""
-    cells = table.row_hashes().view(np.uint32).reshape(-1, 2)
+    cells = table.row_hashes(threads).view(np.uint32).reshape(-1, 2)
     rows = hash_dense_rows(np.column_stack([cells, target.values]).astype(np.float64, copy=False))
     return f"{len(table)}:{int(rows.sum(dtype=np.uint64)):016x}"
 

@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from spinney.core.arrays import Array, Floats, Matrix
 from spinney.core.hashing import hash_dense_rows, hash_sparse_rows
 from spinney.core.sparse import compressed, is_sparse
+from spinney.core.threads import map_in_order
 from spinney.tables.schema import Schema
+
+_THREADED_CELLS = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +76,12 @@ class Table:
                 values[:, index] = np.array([*codes, np.nan])[cells]
         return Table(schema, values)
 
-    def row_hashes(self) -> NDArray[np.uint64]:
+    def row_hashes(self, threads: int = 1) -> NDArray[np.uint64]:
         """Equal for equal rows, whatever the layout, precision or sparseness."""
         if self.sparse:
             return hash_sparse_rows(*compressed(self.values))
-        return hash_dense_rows(self.values)
+        parts = np.array_split(self.values, threads if self.values.size > _THREADED_CELLS else 1)
+        return np.concatenate(list(map_in_order(hash_dense_rows, parts, len(parts))))
 
 
 def missing_shares(values: Matrix) -> Floats | None:

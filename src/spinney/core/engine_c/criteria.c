@@ -116,7 +116,7 @@ static void score_side(Worker *worker, const Item *items, uint32_t count, int di
     }
 }
 
-void load_output(const Worker *worker, Item *items, uint32_t count, uint32_t output) {
+static void load_output(const Worker *worker, Item *items, uint32_t count, uint32_t output) {
     for (Item *item = items; item < items + count; item++)
         set_target(worker, item, worker->node.samples + item->position, output);
 }

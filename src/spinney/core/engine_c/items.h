@@ -62,7 +62,6 @@ Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
          step++, cut += (direction))
 
 /* criteria.c and median.c */
-void load_output(const Worker *worker, Item *items, uint32_t count, uint32_t output);
 void score_cuts(Worker *worker, Item *items, uint32_t count, double *gains);
 void side_values(Worker *worker, const Item *items, uint32_t count, double *first, double *second);
 double poisson_term(double ratio);

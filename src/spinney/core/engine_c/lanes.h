@@ -98,20 +98,13 @@ INLINE uint32_t least(Ranks values) {
 enum { PERMUTED_BYTES = 128 };
 
 INLINE Ints words_at(const void *block, Ints places, ptrdiff_t bytes) {
-    __m512i wide, found = _mm512_loadu_si512(block);
+    __m512i first = _mm512_loadu_si512(block);
+    __m512i second = bytes <= 64 ? first : _mm512_loadu_si512((const char *)block + 64);
 #if LANES == 16
-    wide = (Whole)places;
+    return (Ints)_mm512_permutex2var_epi32(first, (Whole)places, second);
 #else
-    wide = _mm512_castsi256_si512((Whole)places);
-#endif
-    if (bytes <= 64) found = _mm512_permutexvar_epi32(wide, found);
-    else
-        found =
-            _mm512_permutex2var_epi32(found, wide, _mm512_loadu_si512((const char *)block + 64));
-#if LANES == 16
-    return (Ints)found;
-#else
-    return (Ints)_mm512_castsi512_si256(found);
+    __m512i wide = _mm512_castsi256_si512((Whole)places);
+    return (Ints)_mm512_castsi512_si256(_mm512_permutex2var_epi32(first, wide, second));
 #endif
 }
 #else

@@ -99,10 +99,7 @@ INLINE int32_t write_payload(Worker *worker, bool whole) {
         FourWords sums = __builtin_convertvector(sum * (FIXED_SUM_ONE / FIXED_ONE), FourWords);
         FourWords rest =
             (__builtin_convertvector(sum * distance, FourWords) + 1) << 32 | rows.counts;
-        FourWords halves[] = {SHUFFLE(FourWords, sums, rest, 0, 4, 2, 6),
-                              SHUFFLE(FourWords, sums, rest, 1, 5, 3, 7)};
-        memcpy(quads + position, halves, sizeof halves[0]);
-        memcpy(quads + position + 2, halves + 1, sizeof halves[1]);
+        store_pairs(quads + position, sums, rest);
     }
     for (; position < node.size; position++) {
         const Sample *sample = node.samples + position;

@@ -134,3 +134,11 @@ INLINE FourRows four_rows(const Sample *samples) {
     Four weights = (Four)(counts | (FourWords)SPLAT(Four, 0x1p52)) - 0x1p52;
     return (FourRows){(Four)SHUFFLE(FourWords, one, other, 0, 4, 2, 6), weights, counts};
 }
+
+/* Two words for each of four rows, back in the samples' order. */
+INLINE void store_pairs(void *pairs, FourWords firsts, FourWords seconds) {
+    FourWords front = SHUFFLE(FourWords, firsts, seconds, 0, 4, 2, 6);
+    FourWords back = SHUFFLE(FourWords, firsts, seconds, 1, 5, 3, 7);
+    memcpy(pairs, &front, sizeof front);
+    memcpy((char *)pairs + sizeof front, &back, sizeof back);
+}

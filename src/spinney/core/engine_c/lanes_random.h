@@ -1,88 +1,11 @@
 /* The search for random cuts: one threshold for each column, scored side by side in float64. */
-
-enum {
-    WIDE_LANES = LANES / 2,
-    RANDOM_CHUNK = 128,
-    HELD_VALUES = 1 << 17, /* A larger node is read twice: for its ranges, and for its sums. */
-};
-
-typedef double Doubles __attribute__((vector_size(4 * LANES)));
-typedef uint64_t Words __attribute__((vector_size(4 * LANES)));
-typedef int64_t Longs __attribute__((vector_size(4 * LANES)));
-
-INLINE Doubles only(Longs mask, Doubles values) { return (Doubles)((Longs)values & mask); }
-
-typedef float Singles __attribute__((vector_size(2 * LANES)));
-
-INLINE Doubles doubled(Singles values) {
-#if LANES > 4
-    return INTRINSIC(cvtps_pd)(values);
-#else
-    return __builtin_convertvector(values, Doubles);
-#endif
-}
-
-/* With a NaN first, these give the second. */
-#if LANES > 4
-INLINE Doubles smaller(Doubles a, Doubles b) { return INTRINSIC(min_pd)(a, b); }
-INLINE Doubles larger(Doubles a, Doubles b) { return INTRINSIC(max_pd)(a, b); }
-#else
-INLINE Doubles smaller(Doubles a, Doubles b) {
-    return (Doubles)pick((Ints)(a < b), (Ints)a, (Ints)b);
-}
-INLINE Doubles larger(Doubles a, Doubles b) {
-    return (Doubles)pick((Ints)(a > b), (Ints)a, (Ints)b);
-}
-#endif
+#include "lanes_values.h"
 
 /* The rows at or below the threshold, above it, or missing. Classes have a sum each. */
 typedef struct {
     Longs rows;
     Doubles weight, sums[MOST_CHANNELS];
 } Side;
-
-INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples, size_t size,
-                             int bytes, bool fetch, Doubles *restrict values) {
-    const char *starts[WIDE_LANES];
-    for (uint32_t lane = 0; lane < WIDE_LANES; lane++)
-        starts[lane] = cell_at(&grid, 0, group.columns[MIN(lane, group.count - 1)]);
-    for (size_t index = 0; index < size; index++) {
-        ptrdiff_t offset = samples[index].row * grid.row_stride;
-        if (fetch) fetch_row(&grid, samples + index, grid.row_stride);
-        if (group.adjacent && bytes == 8) {
-            memcpy(values + index, starts[0] + offset, sizeof(Doubles));
-        } else if (bytes == 8) {
-            Doubles row = {0};
-            for (int lane = 0; lane < WIDE_LANES; lane++)
-                row[lane] = *(const double *)(starts[lane] + offset);
-            values[index] = row;
-        } else {
-            Singles row = {0};
-            if (group.adjacent) memcpy(&row, starts[0] + offset, sizeof row);
-            else
-                for (int lane = 0; lane < WIDE_LANES; lane++)
-                    row[lane] = *(const float *)(starts[lane] + offset);
-            values[index] = doubled(row);
-        }
-    }
-}
-
-/* Up to RANDOM_CHUNK of the node's rows, from `first`. Returns how many. */
-static uint32_t gather_values(const Worker *worker, Group group, uint32_t first, Doubles *values) {
-    const Grid grid = worker->problem->cells;
-    const Sample *samples = worker->node.samples + first;
-    uint32_t left = worker->node.size - first, size = MIN(left, RANDOM_CHUNK);
-    bool fetch =
-        left >= size + ROWS_AHEAD && worker->node.size > FETCHED_FEWEST && fits_few_lines(&grid);
-    if (grid.bytes == 4) gather_values_as(grid, group, samples, size, 4, fetch, values);
-    else gather_values_as(grid, group, samples, size, 8, fetch, values);
-    for (uint32_t lane = 0; worker->sapling->orders && lane < group.count; lane++) {
-        const int32_t *order = order_of(worker, group.columns[lane]);
-        for (size_t index = 0; order && index < size; index++)
-            values[index][lane] = position_in(order, values[index][lane]);
-    }
-    return size;
-}
 
 /* `random_threshold` in each lane. */
 INLINE Doubles random_thresholds(const Worker *worker, Group group, Doubles least, Doubles most) {
@@ -98,20 +21,45 @@ INLINE Doubles random_thresholds(const Worker *worker, Group group, Doubles leas
                          (Ints)least);
 }
 
-INLINE void add_to_side(const Worker *worker, const Sample *samples, const Doubles *values,
-                        size_t size, Doubles thresholds, bool missing, Side *side) {
+/* What a row adds to a side: its weight, and its centred sum or the place of its class. */
+typedef struct {
+    double weight;
+    union {
+        double sum;
+        size_t place;
+    };
+} Term;
+
+static void write_terms(Worker *worker) {
     const Node node = worker->node;
     const Centre centre = worker->centres[0];
+    Term *terms = ROOM(worker, lane_payload, Term, node.size);
+    uint32_t position = 0;
+    for (; worker->scalar && !node.weights && position + 4 <= node.size; position += 4) {
+        FourRows rows = four_rows(node.samples + position);
+        Four sums =
+            rows.weights * ((rows.targets * node.target_scale - centre.pivot) - centre.offset);
+        store_pairs(terms + position, (FourWords)rows.weights, (FourWords)sums);
+    }
+    for (; position < node.size; position++) {
+        const Sample *sample = node.samples + position;
+        double weight = terms[position].weight = weight_of(&node, sample);
+        if (worker->scalar) terms[position].sum = weight * centred(&node, &centre, sample->target);
+        else terms[position].place = worker->class_places[(int32_t)sample->target];
+    }
+}
+
+INLINE void add_to_side(const Term *terms, const Doubles *values, size_t size, Doubles thresholds,
+                        bool missing, bool scalar, Side *side) {
     Longs rows = side->rows;
     Doubles weight = side->weight, sum = side->sums[0];
-    bool scalar = worker->scalar;
     for (size_t index = 0; index < size; index++) {
         Longs mask = missing ? values[index] != values[index] : values[index] <= thresholds;
-        double own = weight_of(&node, samples + index), target = samples[index].target;
+        Doubles own = only(mask, SPLAT(Doubles, terms[index].weight));
         rows -= mask;
-        weight += only(mask, SPLAT(Doubles, own));
-        if (scalar) sum += only(mask, SPLAT(Doubles, own * centred(&node, &centre, target)));
-        else side->sums[worker->class_places[(int32_t)target]] += only(mask, SPLAT(Doubles, own));
+        weight += own;
+        if (scalar) sum += only(mask, SPLAT(Doubles, terms[index].sum));
+        else side->sums[terms[index].place] += own;
     }
     side->rows = rows;
     side->weight = weight;
@@ -190,9 +138,10 @@ static const Doubles *search_group(Worker *worker, Group group) {
     for (uint32_t first = 0, size; first < node->size; first += size) {
         poll_cancel(worker);
         size = held ? node->size : gather_values(worker, group, first, values);
-        add_to_side(worker, node->samples + first, values, size, thresholds, false, &below);
-        if (gaps)
-            add_to_side(worker, node->samples + first, values, size, thresholds, true, &missing);
+        const Term *terms = (Term *)worker->buffers.lane_payload.data + first;
+        if (worker->scalar) add_to_side(terms, values, size, thresholds, false, true, &below);
+        else add_to_side(terms, values, size, thresholds, false, false, &below);
+        if (gaps) add_to_side(terms, values, size, thresholds, true, worker->scalar, &missing);
     }
     offer_side(worker, group, &below, SPLAT(Longs, -1), thresholds, (Cut){.rank = 1});
     if (gaps) offer_with_gaps(worker, group, &below, &missing, thresholds, channels);
@@ -217,6 +166,7 @@ bool NAMED(random)(Worker *worker, const uint32_t *columns, uint32_t count, Cut 
     bool adjacent = !worker->drawn && grid->column_stride == grid->bytes && count >= WIDE_LANES;
     const Doubles *values = NULL;
     Group group = {0};
+    write_terms(worker);
     for (uint32_t stop = (count - 1) % WIDE_LANES + 1; stop <= count; stop += WIDE_LANES) {
         group = (Group){columns + stop - MIN(stop, WIDE_LANES), MIN(stop, WIDE_LANES), adjacent};
         values = search_group(worker, group);

@@ -26,7 +26,7 @@ static void undo_draws(Worker *worker, const uint32_t *swaps) {
     worker->drawn = 0;
 }
 
-void decide_column(Worker *worker, uint32_t column) {
+static void decide_column(Worker *worker, uint32_t column) {
     poll_cancel(worker);
     if (!worker->problem->cells.start) decide_sparse(worker, column);
     else if (has_subsets(worker, column)) decide_categories(worker, column);

@@ -15,7 +15,6 @@ INLINE uint32_t priority_of(const Worker *worker, uint32_t column) {
 }
 
 /* search.c */
-void decide_column(Worker *worker, uint32_t column);
 bool find_cut(Worker *worker, Cut *cut);
 
 /* The vector searches, compiled once for each instruction set. Each gives the decider the cuts
