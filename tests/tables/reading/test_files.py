@@ -19,7 +19,7 @@ def test_reference_files(shared):
 
 
 def test_standard_input_may_be_gzipped(monkeypatch):
-    packed = gzip.compress(b"name,height\nash,12\noak,21\n")
+    packed = gzip.compress(b"name,height\nash,12\noak,21\n", mtime=0)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(packed)))
     assert spinney.read_table("-").to_dict(as_series=False) == SMALL
 
@@ -74,7 +74,7 @@ def test_other_encodings_must_be_named(table):
         (b"\x89PNG\r\n\x1a\n\0\0", "not a table"),
         ('[{"a": 1}, {"a": 2}]', "JSON, not a table"),
         ("<!DOCTYPE html>\n<p>Not found</p>", "not a table"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], "cut short"),
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2 opens a quote"),
         ('a,b\n1,"x\n2,"y"\n3,z\n', "line 2 opens a quote"),
         ('a,b\n1,x\n2,"y', "line 3 opens a quote"),
