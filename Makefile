@@ -38,8 +38,8 @@ sanitize: .venv/built .venv/has-test
 	$(PIP) --upgrade setuptools cython
 	SPINNEY_FLAGS="-O1 -g1 -fno-wrapv $(SANITIZE)" $(BIN)/python setup.py --quiet build \
 		--build-lib build/sanitized --build-temp build/sanitized-objects
-	PYTHONPATH=$(CURDIR)/build/sanitized PYTHONMALLOC=malloc \
-		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	PYTHONPATH=$(CURDIR)/build/sanitized \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		$(BIN)/pytest -n auto --dist worksteal --capture=sys $(TESTS)
 

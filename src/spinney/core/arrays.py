@@ -1,4 +1,4 @@
-"""Names for the array types that the packages pass around."""
+"""The arrays that the packages pass around."""
 
 from typing import Any
 
@@ -14,3 +14,16 @@ Matrix = Any
 
 # One node of a tree, as steps.h declares it.
 STEP = np.dtype([("number", np.float64), ("link", np.int32), ("code", np.uint32)], align=True)
+
+
+class Realigned:
+    """For classes whose arrays go to kernels. Dask unpickles an array in place, at any address."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_aligned(state))
+
+
+def _aligned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _aligned(entry) for key, entry in value.items()}
+    return value.copy("A") if isinstance(value, np.ndarray) and not value.flags.aligned else value

@@ -25,7 +25,7 @@ def is_sparse(data: object) -> bool:
 
 def compressed(matrix: Any) -> Compressed:
     return Compressed(
-        np.ascontiguousarray(matrix.indptr, dtype=np.int64),
-        np.ascontiguousarray(matrix.indices, dtype=np.int32),
-        np.ascontiguousarray(matrix.data, dtype=np.float64),
+        np.require(matrix.indptr, np.int64, "CA"),
+        np.require(matrix.indices, np.int32, "CA"),
+        np.require(matrix.data, np.float64, "CA"),
     )

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from spinney.core import drawing
-from spinney.core.arrays import Floats, Ints
+from spinney.core.arrays import Floats, Ints, Realigned
 
 
 @dataclass(frozen=True, eq=False)
-class Bags:
+class Bags(Realigned):
     """Each bag follows from the seed and the tree's number, so none has to be stored."""
 
     seed: int

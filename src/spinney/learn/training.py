@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spinney.core.arrays import Array, Floats, Ints
+from spinney.core.arrays import Array, Floats, Ints, Realigned
 from spinney.core.hashing import hash_dense_rows
 from spinney.learn.bags import Bags
 from spinney.model.model import Model
@@ -17,7 +17,7 @@ Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Training(Realigned):
     table: Table
     target: Target
     weights: Floats | None = None

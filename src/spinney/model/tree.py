@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinney.core.arrays import STEP as STEP
-from spinney.core.arrays import Array, Floats, Ints
+from spinney.core.arrays import Array, Floats, Ints, Realigned
 
 # These mirror core/steps.h.
 MISSING_MASK, TEST_SHIFT, TEST_MASK, COLUMN_SHIFT = 7, 3, 3, 5
@@ -45,7 +45,7 @@ class Missing(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class Records(Realigned):
     """What training left in each leaf, in node order; in a complete tree, in every node."""
 
     # Distinct training rows, and their weight. In a bootstrap the weight counts the draws.
@@ -61,7 +61,7 @@ class Records:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Tree(Realigned):
     """Nodes lie breadth first, so a node's children are side by side and come after it.
 
     A tree is `complete` if it keeps a record for its inner nodes too. It must be if they can't be

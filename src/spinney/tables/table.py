@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from spinney.core.arrays import Array, Floats, Matrix
+from spinney.core.arrays import Array, Floats, Matrix, Realigned
 from spinney.core.hashing import hash_dense_rows, hash_sparse_rows
 from spinney.core.sparse import compressed, is_sparse
 from spinney.core.threads import map_in_order
@@ -16,7 +16,7 @@ _THREADED_CELLS = 2**19
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Realigned):
     """`values` is rows x columns, coded as `Column` describes. It may be the user's own array."""
 
     schema: Schema

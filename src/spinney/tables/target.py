@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spinney.core.arrays import Array, Floats, Ints
+from spinney.core.arrays import Array, Floats, Ints, Realigned
 from spinney.core.sparse import is_sparse
 from spinney.tables.cells import cells_of, is_missing
 from spinney.tables.matching import listing
@@ -41,7 +41,7 @@ class Outputs:
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Target(Realigned):
     """`values` is rows x outputs: float64, or int32 positions among the classes."""
 
     outputs: Outputs
