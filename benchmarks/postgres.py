@@ -11,6 +11,9 @@ from pathlib import Path
 
 ATTEMPTS = 5
 
+# PostgreSQL hangs under the runtime that `make sanitize` preloads.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+
 
 def binaries():
     """The folder of the server's programs, or None."""
@@ -61,7 +64,9 @@ def connection():
 
         def run(program, *arguments, check=True):
             command = [programs / program, "-D", folder / "data", *arguments]
-            return subprocess.run(command, capture_output=True, check=check, **owner)
+            return subprocess.run(
+                command, capture_output=True, check=check, env=_ENVIRONMENT, **owner
+            )
 
         login = ["-U", "spinney", "-A", "scram-sha-256", "--pwfile", folder / "password"]
         run("initdb", *login, "-E", "UTF8", "--no-locale", "--no-sync")
