@@ -25,7 +25,7 @@ def is_sparse(data: object) -> bool:
 
 def compressed(matrix: Any) -> Compressed:
     return Compressed(
-        np.require(matrix.indptr, np.int64, "CA"),
-        np.require(matrix.indices, np.int32, "CA"),
-        np.require(matrix.data, np.float64, "CA"),
+        np.require(matrix.indptr, np.int64, ["C", "A"]),
+        np.require(matrix.indices, np.int32, ["C", "A"]),
+        np.require(matrix.data, np.float64, ["C", "A"]),
     )
