@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 import spinney
 from tests.estimators.examples import FORESTS, mixed, numeric, small, values
@@ -132,3 +132,14 @@ def test_only_verbose_prints_and_only_to_standard_error(capfd):
     printed = capfd.readouterr()
     assert printed.out == ""
     assert "10/10" in printed.err
+
+
+@pytest.mark.parametrize("kind", [spinney.RandomForestClassifier, spinney.ExtraTreesRegressor])
+def test_a_trees_clone_grows_it_again_from_its_rows(kind):
+    X = np.random.default_rng(0).normal(size=(200, 8))
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+    forest = kind(3, max_features=0.5, bootstrap=True, random_state=0).fit(X, y)
+    tree, rows = forest[1], forest.estimators_samples_[1]
+    again = clone(tree).fit(X[rows], y[rows])
+    assert_array_equal(again.tree_.feature, tree.tree_.feature)
+    assert_array_equal(again.predict(X), tree.predict(X))

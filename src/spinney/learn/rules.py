@@ -40,16 +40,17 @@ def cuts_at_random(settings: Settings) -> bool:
 def rules_of(settings: Settings, rows: int, columns: int) -> dict[str, Any]:
     """The fields of the engine's `Rules`."""
     min_leaf = _rows(settings.min_samples_leaf, rows)
+    max_features = min(columns_per_split(settings.max_features, columns), columns)
     return {
         "criterion": CRITERIA.index(str(settings.criterion)),
         "vectors": chosen_vectors(),
         "random_cuts": cuts_at_random(settings),
-        "random_ties": settings.is_forest,
+        "random_ties": settings.is_forest or max_features < columns,
         "tree_orders": settings.is_forest or cuts_at_random(settings),
         "max_depth": min(settings.max_depth or _NO_LIMIT, _NO_LIMIT),
         "min_split": max(_rows(settings.min_samples_split, rows), 2 * min_leaf),
         "min_leaf": min_leaf,
-        "max_features": min(columns_per_split(settings.max_features, columns), columns),
+        "max_features": max_features,
         "max_leaves": min(settings.max_leaf_nodes or 0, _NO_LIMIT),
         "min_weight_share": settings.min_weight_fraction_leaf,
         "min_decrease": settings.min_impurity_decrease,
