@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 
 from spinney.core.arrays import Floats, Ints
 from spinney.core.threads import thread_count
+from spinney.estimators.jobs import configured
 from spinney.estimators.parameters import settings_of, with_parameters
 from spinney.learn.checking import check_ranges
 from spinney.learn.settings import Learner, Settings
@@ -41,7 +43,7 @@ class Estimator(BaseEstimator):
     def _settings(self) -> Settings:
         settings = settings_of(self._learner, vars(self))
         check_ranges(settings)
-        return settings
+        return replace(settings, n_jobs=configured(settings.n_jobs))
 
     def _training(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Training:
         return self._training_on(encode(X, self.categorical_features), y, sample_weight, groups)
@@ -96,13 +98,15 @@ class Estimator(BaseEstimator):
 
     @property
     def _threads(self) -> int:
-        return thread_count(getattr(self, "n_jobs", None))
+        return thread_count(configured(getattr(self, "n_jobs", None)))
 
     def _table(self, X: Any) -> Table:
         return conform(X, self._model.schema, type(self).__name__)
 
     def _values(self, X: Any) -> Floats:
-        return self._model.predict(self._table(X), self._threads)
+        table = self._table(X)
+        # Asking joblib takes a good part of one row's time.
+        return self._model.predict(table, self._threads if len(table) > 1 else 1)
 
     def _ends(self, X: Any) -> Ints:
         return self._model.apply(self._table(X), self._threads)

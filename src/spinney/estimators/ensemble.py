@@ -14,6 +14,7 @@ from spinney.core import drawing
 from spinney.core.arrays import Array, Floats, Ints
 from spinney.estimators import warm_start
 from spinney.estimators.draws import Draws, drawn_rows, draws_of
+from spinney.estimators.jobs import grow_on_backend
 from spinney.estimators.methods import ModelMethods
 from spinney.estimators.numbering import paths_to
 from spinney.estimators.out_of_bag import check_target, out_of_bag_attributes
@@ -72,7 +73,7 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         if settings.out_of_bag:
             check_target(training.target)
         with progress_bar("Growing trees", bool(self.verbose)) as progress:
-            return fit(training, settings, progress, earlier)
+            return fit(training, settings, progress, earlier, grow_on_backend)
 
     def _add_trees(self, training: Training, settings: Settings) -> None:
         model, draws = self.model_, self._draws_

@@ -11,6 +11,7 @@ import numpy as np
 from spinney.learn.settings import Settings
 from spinney.learn.training import Training
 from spinney.model.tree import MAX_COLUMNS
+from spinney.tables.target import Outputs
 
 CLASS_CRITERIA = ("gini", "entropy", "log_loss")
 REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
@@ -114,7 +115,13 @@ def check_ranges(settings: Settings) -> None:
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
 
 
-def _criterion(settings: Settings, training: Training) -> str:
+def criterion_of(settings: Settings, outputs: Outputs) -> str:
+    if settings.learner in ("id3", "c45") or settings.criterion == "log_loss":
+        return "entropy"
+    return settings.criterion or ("squared_error" if outputs.classes is None else "gini")
+
+
+def _check_criterion(settings: Settings, training: Training) -> None:
     classify = training.target.outputs.classes is not None
     if settings.learner in ("id3", "c45"):
         if not classify:
@@ -122,7 +129,7 @@ def _criterion(settings: Settings, training: Training) -> str:
                 f"{settings.learner} predicts classes, but the task is regression. Use cart or a "
                 "forest, or treat the target as classes."
             )
-        return "entropy"
+        return
     options = CLASS_CRITERIA if classify else REGRESSION_CRITERIA
     if not _among(None, *options)(settings.criterion):
         raise refusal("criterion", f"one of {', '.join(options)}", settings.criterion)
@@ -136,7 +143,6 @@ def _criterion(settings: Settings, training: Training) -> str:
             raise ValueError(
                 "Sum of y is not strictly positive which is necessary for Poisson regression."
             )
-    return "entropy" if settings.criterion == "log_loss" else settings.criterion or options[0]
 
 
 def is_constrained(settings: Settings) -> bool:
@@ -170,4 +176,5 @@ def checked(settings: Settings, training: Training) -> Settings:
         )
     if settings.is_forest:
         _check_forest(settings, training)
-    return replace(settings, criterion=_criterion(settings, training))
+    _check_criterion(settings, training)
+    return replace(settings, criterion=criterion_of(settings, training.target.outputs))

@@ -1,6 +1,6 @@
 """The one way in to every learner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from spinney.core.threads import thread_count
 from spinney.learn.bags import Bags
-from spinney.learn.checking import checked
+from spinney.learn.checking import checked, criterion_of
 from spinney.learn.class_weights import with_class_weights
 from spinney.learn.continuing import check_continuable
 from spinney.learn.digits import with_digits, with_digits_from_rows
 from spinney.learn.finishing import finish
-from spinney.learn.forest import ForestGrower
+from spinney.learn.forest import bags_for, grow_trees
 from spinney.learn.growing import Grower
 from spinney.learn.multiway import grow_multiway
 from spinney.learn.pruning import prune
@@ -31,24 +31,26 @@ def fit(
     settings: Settings,
     progress: Progress | None = None,
     earlier: Fitted | None = None,
+    grow: Callable[[Training, Settings, range], Iterable[Tree]] = grow_trees,
 ) -> Fitted:
-    """`earlier` is a forest to add trees to, up to `settings.n_estimators`."""
+    """`earlier` is a forest to add trees to, up to `settings.n_estimators`.
+
+    `grow` gives a forest's trees by their numbers.
+    """
     given, settings = settings, checked(settings, training)
     if not settings.is_forest:
         tree, chosen = _single_tree(training, settings)
         model = model_of([tree], training, given)
         return Fitted(replace(model, settings={**model.settings, **chosen}))
-    grower = ForestGrower(training, settings)
+    bags = bags_for(training, settings)
     if earlier:
-        check_continuable(earlier.model, training, grower.bags, settings)
+        check_continuable(earlier.model, training, bags, settings)
     trees = list(earlier.model.trees) if earlier else []
-    for tree in grower.trees(range(len(trees), settings.n_estimators)):
+    for tree in grow(training, settings, range(len(trees), settings.n_estimators)):
         trees.append(tree)
         if progress:
             progress(len(trees), settings.n_estimators)
-    bags = grower.bags
-    del grower
-    return finish_forest(trees, bags, training, given)
+    return finish(Grown(model_of(trees, training, given), training, bags), settings)
 
 
 def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str, float | None]]:
@@ -64,7 +66,7 @@ def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str
         tree = grower.grow(settings.seed, None, weights, threads)
         tree = with_digits_from_rows(tree, table, weights)
     else:
-        tree, low, high = grower.grow_with_gaps(settings.seed, None, weights, threads)
+        tree, low, high = grower.grow_with_neighbours(settings.seed, weights, threads)
         tree = with_digits(tree, low, high, table.schema)
     nodes = Nodes(tree, target.outputs, str(settings.criterion))
     if settings.ccp_alpha != "cv":
@@ -78,7 +80,7 @@ def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str
 def finish_forest(
     trees: Sequence[Tree], bags: Bags, training: Training, settings: Settings
 ) -> Fitted:
-    """All that follows the growing, wherever the trees were grown."""
+    """All that follows the growing, for trees that were grown elsewhere."""
     forest = Grown(model_of(trees, training, settings), training, bags)
     return finish(forest, checked(settings, training))
 
@@ -89,7 +91,7 @@ def model_of(trees: Sequence[Tree], training: Training, settings: Settings) -> M
         outputs=training.target.outputs,
         trees=tuple(trees),
         learner=settings.learner,
-        criterion=str(checked(settings, training).criterion),
+        criterion=criterion_of(settings, training.target.outputs),
         baseline=training.target.mean(training.weights),
         fingerprint=fingerprint(training.table, training.target, thread_count(settings.n_jobs)),
         # The thread count is left out because it changes nothing, so the file shouldn't either.

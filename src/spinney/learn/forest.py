@@ -71,8 +71,18 @@ class ForestGrower:
         size = max(1, min(_BATCH_CELLS // cells, len(numbers) // (2 * threads)))
         cancel = cancel_flag()
 
-        def grow_batch(first: int) -> list[Tree]:
+        def grow_from(first: int) -> list[Tree]:
             return [self._grow(number, within, cancel) for number in numbers[first : first + size]]
 
-        for batch in map_in_order(grow_batch, range(0, len(numbers), size), threads, cancel):
+        for batch in map_in_order(grow_from, range(0, len(numbers), size), threads, cancel):
             yield from batch
+
+
+def grow_trees(training: Training, settings: Settings, numbers: range) -> Iterator[Tree]:
+    """The ranks are freed with the last tree."""
+    yield from ForestGrower(training, settings).trees(numbers)
+
+
+def grow_batch(training: Training, settings: Settings, numbers: range) -> list[Tree]:
+    """A task for another process."""
+    return list(grow_trees(training, settings, numbers))

@@ -7,7 +7,7 @@ import numpy as np
 
 from spinney.core.arrays import Array, Floats, Ints
 from spinney.core.engine import Engine, Growth
-from spinney.core.problem import Data, weighting_of
+from spinney.core.problem import Data, Weighting, weighting_of
 from spinney.core.ranks import rank
 from spinney.core.sparse import compressed
 from spinney.core.subtrees import grow_on_threads
@@ -48,34 +48,29 @@ class Grower:
 
         A caller that passes `cancel` is itself on a worker thread, and answers for Ctrl-C.
         """
-        return self._grow(seed, counts, weights, threads, cancel, neighbours=False)[0]
+        weighting = weighting_of(self._shape[0], counts, weights)
+        return self._grow(seed, weighting, threads, cancel, neighbours=False)[0]
 
-    def grow_with_gaps(
-        self,
-        seed: int,
-        counts: Ints | None = None,
-        weights: Floats | None = None,
-        threads: int = 1,
-        cancel: CancelFlag | None = None,
+    def grow_with_neighbours(
+        self, seed: int, weights: Floats | None, threads: int
     ) -> tuple[Tree, Floats, Floats]:
         """With each node's training values next below and above its threshold.
 
         They are NaN for a leaf, a category, an infinite threshold and a random cut.
         """
-        tree, arrays = self._grow(seed, counts, weights, threads, cancel, neighbours=True)
+        weighting = weighting_of(self._shape[0], None, weights)
+        tree, arrays = self._grow(seed, weighting, threads, None, neighbours=True)
         return tree, arrays["below"], arrays["above"]
 
     def _grow(
         self,
         seed: int,
-        counts: Ints | None,
-        weights: Floats | None,
+        weighting: Weighting,
         threads: int,
         cancel: CancelFlag | None,
         *,
         neighbours: bool,
     ) -> tuple[Tree, dict[str, Array]]:
-        weighting = weighting_of(self._shape[0], counts, weights)
         direct = math.prod(self._shape) <= _QUICK_CELLS or (threads == 1 and cancel is not None)
         cancel = cancel_flag() if cancel is None else cancel
         growth = Growth(self._engine, seed, weighting, 1 if direct else threads, cancel)
