@@ -1,4 +1,4 @@
-"""Draws impurity.svg, beside this file. Run: python docs/impurity_plot.py"""
+"""Draws impurity.svg, beside this file. Run: python docs/images/impurity_plot.py"""
 
 from pathlib import Path
 
