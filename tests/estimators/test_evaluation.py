@@ -332,3 +332,20 @@ def test_the_group_column_may_be_named_as_a_category():
     cards = [evaluate(model, table, Y, groups="site") for model in (named, plain)]
     assert cards[0].skill == cards[1].skill
     assert named.categorical_features == ["site"]
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("several", [False, True])
+def test_a_search_hands_its_weights_to_the_scorer(routing, several):
+    stump = spinney.DecisionTreeRegressor(max_depth=1)
+    predicted = sklearn.clone(stump).fit(X[75:], Y[75:], WEIGHTS[75:]).predict(X[:75])
+    mean = np.average(Y[75:], weights=WEIGHTS[75:])
+    scoring = {"score": spinney.r2_oos_scorer} if several else spinney.r2_oos_scorer
+    with sklearn.config_context(enable_metadata_routing=routing):
+        if routing:
+            stump.set_fit_request(sample_weight=True)
+        search = model_selection.GridSearchCV(stump, {}, scoring=scoring, cv=2, refit=False)
+        search.fit(X, Y, sample_weight=WEIGHTS)
+    assert search.cv_results_["split0_test_score"][0] == pytest.approx(
+        spinney.r2_oos(Y[:75], predicted, baseline=mean, sample_weight=WEIGHTS[:75])
+    )

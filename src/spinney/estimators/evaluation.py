@@ -4,7 +4,7 @@ from typing import Any
 
 from spinney.estimators.any_estimator import score_any_estimator
 from spinney.estimators.dispatch import Ways, announced, dispatch
-from spinney.estimators.scoring_task import Task
+from spinney.estimators.scoring_task import Keywords, Task
 from spinney.learn.assess import assess
 from spinney.scoring.scorecard import Scorecard
 
@@ -48,17 +48,6 @@ def evaluate(
     random_state : int
         Seeds the folds, and the estimator where its own `random_state` is None.
     """
-    task = Task.of(
-        X,
-        y,
-        cv=cv,
-        test=test,
-        groups=groups,
-        time=time,
-        horizon=horizon,
-        sample_weight=sample_weight,
-        n_jobs=n_jobs,
-        random_state=random_state,
-    )
+    given = Keywords(cv, test, groups, time, horizon, sample_weight, n_jobs, random_state)
     ways: Ways[Scorecard] = Ways(lambda scored, _: scored.card, assess, score_any_estimator)
-    return announced(dispatch(estimator, task, ways))
+    return announced(dispatch(estimator, Task.of(X, y, given), ways))

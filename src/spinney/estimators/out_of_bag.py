@@ -8,6 +8,7 @@ import numpy as np
 
 from spinney.core.arrays import Array
 from spinney.learn.training import Fitted
+from spinney.scoring.metrics import r2_score
 from spinney.tables.target import Target
 from spinney.tables.warning import warn
 
@@ -34,7 +35,7 @@ def out_of_bag_attributes(fitted: Fitted, target: Target, metric: Metric | None)
             f"{len(scored):,} rows. They get NaN, and oob_score_ leaves them out. Grow more trees."
         )
     if model.outputs.classes is None:
-        name, shaped, predicted, metric = "oob_prediction_", values, values, metric or _r2
+        name, shaped, predicted, metric = "oob_prediction_", values, values, metric or r2_score
     else:
         shares = model.outputs.per_output(values)
         name, shaped, metric = "oob_decision_function_", np.stack(shares, -1), metric or _accuracy
@@ -46,12 +47,6 @@ def out_of_bag_attributes(fitted: Fitted, target: Target, metric: Metric | None)
 
 def _squeezed(by_output: Array) -> Array:
     return by_output[..., 0] if by_output.shape[-1] == 1 else by_output
-
-
-def _r2(actual: Array, predicted: Array) -> float:
-    from spinney.scoring.metrics import r2_score
-
-    return r2_score(actual, predicted)
 
 
 def _accuracy(actual: Array, predicted: Array) -> float:

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from spinney.core.threads import thread_count
 from spinney.estimators.any_estimator import score_any_estimator
 from spinney.estimators.dispatch import ScoredModel, Ways, announced, dispatch
-from spinney.estimators.scoring_task import Task
+from spinney.estimators.scoring_task import Keywords, Task
 from spinney.learn.assess import assess
 from spinney.learn.fitting import fit
 from spinney.learn.settings import Settings
@@ -23,39 +23,14 @@ from spinney.tables.target import encode_target
 from spinney.tables.writing import replacing
 
 
-def report(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    path: str | PathLike[str],
-    *,
-    cv: Any = None,
-    test: tuple[Any, Any] | None = None,
-    groups: Any = None,
-    time: Any = None,
-    horizon: Any = None,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-    random_state: Any = 0,
-) -> Scorecard:
+def report(estimator: Any, X: Any, y: Any, path: str | PathLike[str], **keywords: Any) -> Scorecard:
     """Score an estimator as `evaluate` does, write one HTML page on it, and return the scorecard.
 
     The page needs no network and runs no script. The keywords are those of `evaluate`. For an
     estimator that is not Spinney's own, it has the scores and their charts, but no importance,
     partial dependence or tree.
     """
-    task = Task.of(
-        X,
-        y,
-        cv=cv,
-        test=test,
-        groups=groups,
-        time=time,
-        horizon=horizon,
-        sample_weight=sample_weight,
-        n_jobs=n_jobs,
-        random_state=random_state,
-    )
+    task = Task.of(X, y, Keywords(**keywords))
     if is_classifier(estimator) and np.shape(y)[1:] > (1,):
         raise ValueError(
             f"y has {np.shape(y)[1]} columns of classes, but a report is for one. Write one for "

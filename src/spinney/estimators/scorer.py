@@ -1,10 +1,9 @@
 """Out-of-sample R2 as a scorer for scikit-learn's searches."""
 
-import warnings
 from typing import Any
 
-import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from spinney.estimators.any_estimator import predictions
@@ -13,6 +12,7 @@ from spinney.scoring.cautions import UNDEFINED
 from spinney.scoring.new_rows import Placing, hold_out_rows
 from spinney.scoring.truth import Truth, encode_new_target, labels_of
 from spinney.tables.target import encode_weights
+from spinney.tables.warning import warn
 
 
 def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -25,9 +25,21 @@ def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> 
     target = encode_new_target(y, len(predicted), model.outputs)
     truth = Truth.of(target, encode_weights(sample_weight, len(predicted)))
     losses = hold_out_rows(truth, predicted, model.baseline, Placing()).losses
-    if not np.all(losses.baseline.any(axis=0)):
-        warnings.warn(UNDEFINED, stacklevel=2)
+    if not losses.defined:
+        warn(UNDEFINED)
     return 1 - losses.ratio()
+
+
+def _request_for_weights() -> MetadataRequest:
+    request = MetadataRequest(owner="r2_oos_scorer")
+    request.score.add_request(param="sample_weight", alias=True)
+    return request
+
+
+# A search asks a scorer whether it takes weights: with metadata routing on, and with it off.
+vars(r2_oos_scorer).update(
+    get_metadata_routing=_request_for_weights, _accept_sample_weight=lambda: True
+)
 
 
 def fitted_model(estimator: Any) -> tuple[Model, list[Any]]:

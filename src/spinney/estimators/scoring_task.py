@@ -16,6 +16,20 @@ from spinney.tables.safe_text import nearest
 
 
 @dataclass(frozen=True, eq=False)
+class Keywords:
+    """Those of `evaluate`, in its order, as the user gave them."""
+
+    cv: Any = None
+    test: tuple[Any, Any] | None = None
+    groups: Any = None
+    time: Any = None
+    horizon: Any = None
+    sample_weight: Any = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Rows as the user gave them, but for a named group column, which has left `X`."""
 
@@ -58,33 +72,21 @@ class Task:
     n_jobs: int | None
 
     @classmethod
-    def of(
-        cls,
-        X: Any,
-        y: Any,
-        *,
-        cv: Any = None,
-        test: Any = None,
-        groups: Any = None,
-        time: Any = None,
-        horizon: Any = None,
-        sample_weight: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> "Task":
-        sample = Sample.of(X, y, sample_weight, groups, time)
+    def of(cls, X: Any, y: Any, given: Keywords) -> "Task":
+        sample, cv = Sample.of(X, y, given.sample_weight, given.groups, given.time), given.cv
         if not isinstance(cv, str) and hasattr(cv, "split"):
             cv = cv.split(sample.X, y, sample.placing.groups)
-        task = cls(
-            sample, None, Plan(cv, sample.placing.times, horizon, _seed(random_state)), n_jobs
-        )
-        if horizon is not None and (test is not None or task.prefit):
-            raise ValueError(f"horizon is {horizon!r}, but new rows are scored by one model only.")
-        if test is None:
+        plan = Plan(cv, sample.placing.times, given.horizon, _seed(given.random_state))
+        task = cls(sample, None, plan, given.n_jobs)
+        if given.horizon is not None and (given.test is not None or task.prefit):
+            raise ValueError(
+                f"horizon is {given.horizon!r}, but new rows are scored by one model only."
+            )
+        if given.test is None:
             return task
         if cv is not None:
             raise ValueError("Both cv and test are given. Choose one way to score.")
-        return replace(task, test=_test_sample(test, groups, time))
+        return replace(task, test=_test_sample(given.test, given.groups, given.time))
 
     @property
     def prefit(self) -> bool:

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from spinney.core.arrays import Array, Floats
 from spinney.estimators.methods import ModelMethods
+from spinney.scoring.metrics import r2_score
 from spinney.tables.warning import warn
 
 
@@ -56,6 +57,4 @@ class Regressor(RegressorMixin, ModelMethods):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """`spinney.r2_score` of the predictions, which is NaN if `y` is constant."""
-        from spinney.scoring.metrics import r2_score
-
-        return r2_score(y, self.predict(X), sample_weight=sample_weight)
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))

@@ -71,7 +71,7 @@ def importance_of(
     With `columns`, all others are known to have an importance of 0.
     """
     figures = np.zeros((len(table.schema), 3))
-    if held.losses.baseline.any(axis=0).all():
+    if held.losses.defined:
         shuffler = _Shuffler(held, table, predict, seed)
         for column in range(len(figures)) if columns is None else columns:
             figures[column] = skill_gap(held.losses, shuffler.losses(column))[:3]

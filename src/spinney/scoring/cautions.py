@@ -53,7 +53,7 @@ def unscored_weight(held: "HeldOut") -> Iterator[str]:
 
 
 def _verdict(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
-    if not held.losses.baseline.any(axis=0).all():
+    if not held.losses.defined:
         yield UNDEFINED
         return
     if card.skill <= 0:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, overload
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,7 @@ from spinney.scoring.arrays import (
 )
 from spinney.scoring.sums import Level
 
-Summary = Literal["uniform_average", "variance_weighted"]
-Multioutput = Summary | Literal["raw_values"]
+Multioutput = Literal["uniform_average", "variance_weighted", "raw_values"]
 
 
 @dataclass(frozen=True)
@@ -37,59 +36,23 @@ class SumsOfSquares:
     cross: float | Floats
 
 
-@overload
-def r2_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None = ...,
-    multioutput: Summary = ...,
-) -> float: ...
-@overload
-def r2_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None = ...,
-    multioutput: Literal["raw_values"],
-) -> Floats: ...
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> float | Floats:
+) -> Any:
     """Classic R2: the share of squared error removed, against the scored rows' own mean.
 
     Several outputs are averaged. `multioutput="variance_weighted"` pools their errors instead,
-    and `"raw_values"` gives each one's score. A constant target gives NaN (no error) or minus
-    infinity, with a warning.
+    and `"raw_values"` gives an array of their scores in place of a float. A constant target gives
+    NaN (no error) or minus infinity, with a warning.
     """
     pair = paired(y_true, y_pred, sample_weight)
     return _r2(pair, pair.actual, partial(sums.mean_level, weights=pair.weights), multioutput)
 
 
-@overload
-def r2_oos(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    y_train: ArrayLike | None = ...,
-    baseline: ArrayLike | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    multioutput: Summary = ...,
-) -> float: ...
-@overload
-def r2_oos(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    y_train: ArrayLike | None = ...,
-    baseline: ArrayLike | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    multioutput: Literal["raw_values"],
-) -> Floats: ...
 def r2_oos(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -98,7 +61,7 @@ def r2_oos(
     baseline: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     multioutput: Multioutput = "uniform_average",
-) -> float | Floats:
+) -> Any:
     """Out-of-sample R2: the share of squared error removed, against the training mean.
 
     Give either `y_train`, or `baseline`: a number, one per output, or one per scored value.
@@ -178,7 +141,7 @@ def _r2(
     multioutput: Multioutput,
 ) -> float | Floats:
     """R2 against the baseline that `level_of` makes of each column of `source`."""
-    if multioutput not in ("uniform_average", "variance_weighted", "raw_values"):
+    if multioutput not in get_args(Multioutput):
         raise ValueError(
             f"multioutput is {multioutput!r}. "
             "Give 'uniform_average', 'variance_weighted' or 'raw_values'."

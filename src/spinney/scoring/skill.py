@@ -37,6 +37,11 @@ class Losses:
     def units(self) -> int:
         return len(self.model)
 
+    @property
+    def defined(self) -> bool:
+        """Whether the baseline errs on every output, so that there is something to beat."""
+        return bool(self.baseline.any(axis=0).all())
+
     def ratio(self) -> float:
         with np.errstate(all="ignore"):
             return float(np.mean(self.model.sum(axis=0) / self.baseline.sum(axis=0)))
