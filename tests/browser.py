@@ -1,5 +1,6 @@
 """Headless Chromium, for tests of what a page or picture really shows."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -14,6 +15,8 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Chromium hangs under the runtime that `make sanitize` preloads.
+_ENVIRONMENT = {**os.environ, "LD_PRELOAD": ""}
 
 
 @contextmanager
@@ -23,6 +26,6 @@ def chromium():
         pytest.skip("Chromium is not on PATH")
     api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        browser = playwright.chromium.launch(executable_path=path, args=_FLAGS, env=_ENVIRONMENT)
         yield browser
         browser.close()
