@@ -349,3 +349,38 @@ def test_a_search_hands_its_weights_to_the_scorer(routing, several):
     assert search.cv_results_["split0_test_score"][0] == pytest.approx(
         spinney.r2_oos(Y[:75], predicted, baseline=mean, sample_weight=WEIGHTS[:75])
     )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "design",
+    [{}, {"cv": model_selection.RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)}],
+)
+def test_targets_near_the_largest_float_score_as_small_ones(design):
+    y, scale = 1.99 * np.tanh(Y), 2.0**1023
+    small, huge = (evaluate(forest(), X, y * unit, **design) for unit in (1, scale))
+    for name in ("skill", "interval", "p_value", "r2", "pearson", "spearman"):
+        assert getattr(huge, name) == pytest.approx(getattr(small, name))
+    for name in ("rmse", "mae", "predictions"):
+        assert getattr(huge, name) / scale == pytest.approx(getattr(small, name))
+
+
+def test_folds_of_a_sorted_table_warn_of_the_shifted_level():
+    order = np.argsort(Y)
+    card = evaluate(LinearRegression(), X[order], Y[order], cv=model_selection.KFold(2))
+    assert card.skill > card.r2 + 0.5
+    assert warns_of(card, "level has shifted")
+    assert not warns_of(evaluate(LinearRegression(), X[:8], Y[:8]), "level has shifted")
+
+
+def test_pandas_columns_named_by_number():
+    groups = np.arange(150) // 5
+    named = evaluate(LinearRegression(), pd.DataFrame(np.c_[groups, X]), Y, groups=0)
+    assert named.skill == pytest.approx(evaluate(LinearRegression(), X, Y, groups=groups).skill)
+
+
+def test_dates_as_classes_stay_dates_in_any_unit():
+    days = np.where(Y > 0, "2024-01-01", "2025-01-01").astype("datetime64[ns]")
+    test = X[90:], days[90:].astype("datetime64[us]")
+    card = evaluate(spinney.ID3Classifier(), X[:90], days[:90], test=test)
+    assert [day.year for day in card.classes] == [2024, 2025]

@@ -84,6 +84,8 @@ def test_few_distinct_times_give_fewer_blocks():
         [datetime.date(2024, 3, 1), datetime.date(2024, 1, 31)],
         pd.Series(pd.to_datetime(["2024-03-01", "2024-01-31"], utc=True)),
         pd.PeriodIndex(["2024-03-01", "2024-01-31"], freq="D"),
+        ["2024-03-01T00:00+09:00", "2024-01-31T00:00Z"],
+        pd.DataFrame({"day": ["2024-03-01", "2024-01-31"]}),
     ],
 )
 def test_kinds_of_time(values):
@@ -92,7 +94,13 @@ def test_kinds_of_time(values):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [([1, np.nan], "missing"), (["2024-01-01", None], "missing"), (["31/01/2024"], "31/01/2024")],
+    [
+        ([1, np.nan], "missing"),
+        (["2024-01-01", None], "missing"),
+        (np.ma.array([1, 2], mask=[False, True]), "missing"),
+        (["31/01/2024"], "31/01/2024"),
+        (pd.Series([12, 1], dtype=pd.CategoricalDtype([12, 1], ordered=True)), "don't rise"),
+    ],
 )
 def test_bad_times(values, message):
     with pytest.raises(ValueError, match=message):
@@ -132,3 +140,13 @@ def test_given_splits_that_cut_through_groups_are_noted():
 def test_bad_plans(plan, message):
     with pytest.raises(ValueError, match=message):
         choose_design(plan, numbers(40))
+
+
+def test_times_with_offsets_are_ordered_by_the_instant():
+    times = Times.of(["2024-01-01T10:00+09:00", "2024-01-01T03:00Z", "2024-01-01T01:00-05:00"])
+    assert times.even_blocks(3).tolist() == [0, 1, 2]
+
+
+def test_times_in_narrow_integers_do_not_wrap():
+    times = Times.of(np.array([-100, -1, 0, 100], dtype=np.int8))
+    assert times.blocks_of(100).tolist() == [0, 0, 1, 2]

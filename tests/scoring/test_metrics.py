@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import stats
 from sklearn import metrics as peer
@@ -174,3 +175,40 @@ def test_bad_input(metric, actual, predicted, weights, message):
 def test_bad_baseline(options, message):
     with pytest.raises(ValueError, match=message):
         spinney.r2_oos(Y, P, **options)
+
+
+def test_small_examples_come_out_to_the_last_bit():
+    assert spinney.mse([0, 0], [1, 3]) == 5
+    assert spinney.r2_score([1, 2, 3, 4], [1, 2, 3, 9]) == -4
+    assert spinney.r2_oos([3, 5, 7], [4, 4, 6], y_train=[1, 2, 3]) == 1 - 3 / 35
+    assert spinney.pearson(Y, Y) == 1
+
+
+def test_differences_beyond_the_largest_float():
+    actual, predicted = np.array([-1.7, 1.7, 1, 0]), np.array([1.5, 1, -1, 0.5])
+    huge = actual * 1e308, predicted * 1e308
+    assert spinney.pearson(*huge) == pytest.approx(stats.pearsonr(actual, predicted)[0])
+    assert spinney.r2_score(*huge) == pytest.approx(peer.r2_score(actual, predicted))
+    assert spinney.sums_of_squares(*huge).sst == spinney.mse(*huge) == np.inf
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_outputs_are_matched_by_name(table):
+    actual, predicted = table({"a": Y, "b": 10 * Y}), table({"b": 10 * P, "a": P})
+    expected = peer.r2_score(Y, P)
+    assert spinney.r2_score(actual, predicted) == pytest.approx(expected)
+    for baseline in ({"y_train": predicted}, {"baseline": table({"b": [40], "a": [4]})}):
+        assert spinney.r2_oos(actual, predicted, **baseline) == pytest.approx(expected)
+    assert spinney.r2_oos(actual, predicted, baseline=predicted) == 0
+
+
+@pytest.mark.parametrize(
+    "gappy",
+    [
+        np.ma.array(P, mask=P == 5),
+        pa.chunked_array([pa.array([2, 2, None, 7]).dictionary_encode()]),
+    ],
+)
+def test_gaps_that_numpy_would_fill_are_errors(gappy):
+    with pytest.raises(ValueError, match="position 2"):
+        spinney.mse(Y, gappy)

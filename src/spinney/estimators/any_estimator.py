@@ -24,7 +24,7 @@ from spinney.scoring.held_out import HeldOut, from_bags, pool_folds
 from spinney.scoring.new_rows import hold_out_rows
 from spinney.scoring.plan import choose_design
 from spinney.scoring.scorecard import Scorecard, held_out_of, make_scorecard, with_warnings
-from spinney.scoring.truth import Labels, Truth, encode_new_target
+from spinney.scoring.truth import Labels, Truth, as_labels, encode_new_target
 from spinney.tables.conforming import conform
 from spinney.tables.encoding import encode
 from spinney.tables.table import Table
@@ -113,7 +113,7 @@ def predictions(model: Any, X: Any, wanted: Labels) -> Floats:
 
 def _positions(labels: Any, classes: tuple[Any, ...]) -> list[int]:
     position = {label: index for index, label in enumerate(classes)}
-    return [position[label] for label in np.asarray(labels).tolist()]
+    return [position[label] for label in as_labels(np.asarray(labels))]
 
 
 def _predict_held_out(learner: _Learner, design: Design, n_jobs: int | None) -> HeldOut:

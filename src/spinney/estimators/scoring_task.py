@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from spinney.scoring.arrays import as_column
 from spinney.scoring.new_rows import Placing
 from spinney.scoring.plan import Plan
 from spinney.scoring.times import Times
@@ -43,13 +44,13 @@ class Sample:
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any, groups: Any, time: Any) -> "Sample":
         X = X.collect() if hasattr(X, "collect") else X
-        grouped_by = (groups, X) if isinstance(groups, str) else None
-        if isinstance(time, str):
+        grouped_by = (groups, X) if _is_name(groups) else None
+        if _is_name(time):
             time = _column(X, time, "time")
-        if isinstance(groups, str):
-            X, groups = _without(X, groups), _column(X, groups, "groups").to_numpy()
+        if _is_name(groups):
+            X, groups = _without(X, groups), _column(X, groups, "groups")
         times = None if time is None else Times.of(time)
-        placing = Placing(None if groups is None else np.asarray(groups), times)
+        placing = Placing(None if groups is None else as_column(groups), times)
         return cls(X, y, weights, placing, grouped_by)
 
     def for_columns(self, names: Iterable[str]) -> Any:
@@ -106,9 +107,9 @@ class Task:
 def _test_sample(test: Any, groups: Any, time: Any) -> Sample:
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise ValueError(f"test is a {type(test).__name__}. Give the pair (X_test, y_test).")
-    if time is not None and not isinstance(time, str):
+    if time is not None and not _is_name(time):
         raise ValueError("With test, give time as the name of a column that both tables have.")
-    return Sample.of(test[0], test[1], None, groups if isinstance(groups, str) else None, time)
+    return Sample.of(test[0], test[1], None, groups if _is_name(groups) else None, time)
 
 
 def _seed(random_state: Any) -> int | None:
@@ -119,19 +120,24 @@ def _seed(random_state: Any) -> int | None:
     return int(random_state if given else generator.randint(2**31))
 
 
+def _is_name(argument: Any) -> bool:
+    """pandas also names columns by number."""
+    return isinstance(argument, str | int | np.integer)
+
+
 def _frame(X: Any, name: str, argument: str) -> "nw.DataFrame[Any]":
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         raise ValueError(f"{argument} is {name!r}, but X has no column names. Give an array.")
     if name not in frame.columns:
-        hint = nearest(name, map(str, frame.columns))
+        hint = nearest(str(name), map(str, frame.columns))
         raise ValueError(f"{argument} is {name!r}, which is no column of X.{hint}")
     return frame
 
 
-def _column(X: Any, name: str, argument: str) -> "nw.Series[Any]":
-    return _frame(X, name, argument).get_column(name)
+def _column(X: Any, name: str, argument: str) -> Any:
+    return _frame(X, name, argument).get_column(name).to_native()
 
 
 def _without(X: Any, name: str) -> Any:
-    return _frame(X, name, "groups").drop(name).to_native()
+    return _frame(X, name, "groups").drop([name]).to_native()

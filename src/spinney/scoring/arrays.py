@@ -1,6 +1,7 @@
 """What the metrics accept, checked and brought to one shape."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,15 @@ class Scored:
     weights: Floats | None
     kept: NDArray[np.bool_] | slice
     given_rows: int
+    # Of the targets' columns, if they came as a table.
+    names: Sequence[Any]
 
     def outputs(self) -> list[tuple[Array, Array]]:
         return list(zip(self.actual.T, self.predicted.T, strict=True))
+
+    def alongside(self, values: Any, name: str) -> Array:
+        """Other values of the same outputs, as rows x outputs."""
+        return _as_outputs(values, name, self.actual.shape[1], self.names)
 
     def finite(self) -> "Scored":
         require_finite(self.actual, "y_true")
@@ -36,20 +43,40 @@ def scored(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
 
 def paired(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> Scored:
     """As `scored`, but NaN and infinity may remain, which saves a pass over the rows."""
-    actual, predicted = as_matrix(y_true, "y_true"), as_matrix(y_pred, "y_pred")
+    actual, names = as_matrix(y_true, "y_true"), names_of(y_true)
+    predicted = _as_outputs(y_pred, "y_pred", actual.shape[1], names)
     if len(actual) != len(predicted):
         raise ValueError(
             f"y_true has {len(actual)} rows but y_pred has {len(predicted)}. "
             "Give one prediction for each row."
         )
-    require_outputs(predicted, actual.shape[1], "y_pred")
     weights = as_weights(sample_weight, len(actual))
-    whole = Scored(actual, predicted, weights, slice(None), len(actual))
+    whole = Scored(actual, predicted, weights, slice(None), len(actual), names)
     if weights is None or weights.min() > 0:
         return whole
     whole.finite()
     kept = weights > 0
-    return Scored(actual[kept], predicted[kept], weights[kept], kept, len(actual))
+    return replace(
+        whole, actual=actual[kept], predicted=predicted[kept], weights=weights[kept], kept=kept
+    )
+
+
+def names_of(values: Any) -> list[Any]:
+    """The column names of a pandas, polars or Arrow table; none for anything else."""
+    return list(getattr(values, "column_names", getattr(values, "columns", ())))
+
+
+def order_by_name(given: Sequence[Any], wanted: Sequence[Any]) -> list[int] | slice:
+    """Where each wanted column is, if the names are the same ones. Otherwise, as they stand."""
+    if set(given) == set(wanted) and len(set(wanted)) == len(wanted) == len(given) > 1:
+        return [given.index(name) for name in wanted]
+    return slice(None)
+
+
+def _as_outputs(values: Any, name: str, outputs: int, names: Sequence[Any]) -> Array:
+    matrix = as_matrix(values, name)
+    require_outputs(matrix, outputs, name)
+    return matrix[:, order_by_name(names_of(values), names)]
 
 
 def require_outputs(values: Array, outputs: int, name: str) -> None:
@@ -60,13 +87,28 @@ def require_outputs(values: Array, outputs: int, name: str) -> None:
         )
 
 
+def as_array(values: Any) -> Array:
+    """`np.asarray`, but gaps stay gaps: it would unmask an array, and fill an Arrow dictionary."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.array(values.tolist(), dtype=object)
+    if hasattr(values, "to_pylist") and hasattr(values, "null_count") and values.null_count:
+        return np.array(values.to_pylist(), dtype=object)
+    return np.asarray(values)
+
+
+def as_column(values: Any) -> Array:
+    """As `as_array`, but a table of one column becomes that column."""
+    array = as_array(values)
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
 def as_numbers(values: ArrayLike, name: str) -> Array:
     return require_finite(as_matrix(values, name), name)
 
 
 def as_matrix(values: ArrayLike, name: str) -> Array:
     """Numbers as rows x outputs."""
-    array = _numeric(np.asarray(values), name)
+    array = _numeric(as_array(values), name)
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(
             f"{name} has shape {array.shape}. Give at least one row, "

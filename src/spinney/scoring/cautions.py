@@ -102,11 +102,13 @@ def _dominant_rows(held: "HeldOut") -> Iterator[str]:
 
 
 def _shifted_level(card: "Scorecard", held: "HeldOut") -> Iterator[str]:
-    if card.r2 is None or held.design.mixes_rows or not math.isfinite(card.r2):
+    # Leaving out some of a few rows moves the mean of the rest, though no level has shifted.
+    by_chance = held.design.mixes_rows and held.design.unit == "row" and card.n < _FEWEST["row"]
+    if card.r2 is None or by_chance or not math.isfinite(card.r2):
         return
     if card.skill - card.r2 > _SHIFT * max(1, 1 - card.skill):
         yield (
-            f"The target's level has shifted since training, so out-of-sample R2 "
+            "The target's level has shifted from training to scored rows, so out-of-sample R2 "
             f"({card.skill:.2f}) is far above classic R2 ({card.r2:.2f}). It gives credit for "
             "following the level; classic R2 says how well the scored rows are told apart."
         )

@@ -44,13 +44,15 @@ class HeldOut:
         """Squared errors, or Brier losses, added up over the units that have a scored row."""
         codes = units[self.rows]
         present = np.bincount(codes) > 0
-        errors = [self.scored.matrix - forecast for forecast in (self.predicted, self.baseline)]
+        # Only ratios of losses are used, so any unit will do, and halves' differences are in range.
+        halves = self.scored.matrix / 2
+        errors = [halves - forecast / 2 for forecast in (self.predicted, self.baseline)]
         weights = self.scored.row_weights[:, None]
         if self.truth.labels:
             parts = (self.truth.by_output(np.square(error)) for error in errors)
             squares = [np.column_stack([one.sum(axis=1) for one in part]) for part in parts]
         else:
-            # Only ratios of losses are used, so a unit that keeps squares in range is free.
+            # This unit keeps the squares in range too.
             largest = np.abs(errors[1]).max(axis=0)
             scale = np.where(largest > 0, largest, np.abs(errors[0]).max(axis=0))
             with np.errstate(over="ignore"):
@@ -70,8 +72,8 @@ class HeldOut:
     def in_row_order(self) -> Floats:
         """Each row's mean prediction, NaN where it has none. One output gives one dimension."""
         counts = np.bincount(self.rows, minlength=len(self.truth))[:, None]
-        with np.errstate(invalid="ignore"):
-            means: Floats = sums_by(self.rows, self.predicted, len(self.truth)) / counts
+        means = sums_by(self.rows, self.predicted / counts[self.rows], len(self.truth))
+        means[counts[:, 0] == 0] = np.nan
         return means[:, 0] if self.truth.classes is None and self.truth.width == 1 else means
 
 

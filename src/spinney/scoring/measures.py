@@ -8,7 +8,7 @@ import numpy as np
 from spinney.core.arrays import Array, Floats
 from spinney.scoring import sums
 from spinney.scoring.held_out import HeldOut
-from spinney.scoring.sums import Level
+from spinney.scoring.sums import Level, Wide
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,16 +20,13 @@ def regression_measures(held: HeldOut) -> dict[str, Any]:
     """Each is the plain average over outputs; `rmse` is the root of that `mse`."""
     weights = held.scored.row_weights
     outputs = list(zip(held.scored.values.T, held.predicted.T, strict=True))
-    errors = np.array([sums.root_mean_square(y, Level(p), weights) for y, p in outputs])
-    spreads = [sums.root_mean_square(y, sums.mean_level(y, weights), weights) for y, _ in outputs]
-    rmse = math.hypot(*errors) / math.sqrt(len(errors))
-    with np.errstate(all="ignore"):
-        r2 = float(np.mean(1 - np.square(errors / spreads)))
+    errors = [sums.mean_square(y, Level(p), weights) for y, p in outputs]
+    spreads = [sums.mean_square(y, sums.mean_level(y, weights), weights) for y, _ in outputs]
     return {
-        "r2": r2,
-        "mse": rmse * rmse,
-        "rmse": rmse,
-        "mae": float(np.mean([np.average(np.abs(y - p), weights=weights) for y, p in outputs])),
+        "r2": 1 - float(np.mean(list(map(Wide.over, errors, spreads)))),
+        "mse": float(Wide.mean_of(errors)),
+        "rmse": Wide.mean_of(errors).root(),
+        "mae": float(Wide.mean_of([sums.mean_distance(y, Level(p), weights) for y, p in outputs])),
         "pearson": float(np.mean([sums.correlation(y, p, weights) for y, p in outputs])),
         "spearman": float(np.mean([sums.rank_correlation(y, p, weights) for y, p in outputs])),
     }

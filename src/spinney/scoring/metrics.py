@@ -1,9 +1,8 @@
 """The public metrics. Each takes weights and several outputs."""
 
 import math
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -14,14 +13,16 @@ from spinney.core.arrays import Array, Floats
 from spinney.scoring import sums
 from spinney.scoring.arrays import (
     Scored,
-    as_matrix,
+    as_array,
     as_numbers,
+    names_of,
+    order_by_name,
     paired,
     require_finite,
-    require_outputs,
     scored,
 )
-from spinney.scoring.sums import Level
+from spinney.scoring.sums import Level, Wide
+from spinney.tables.warning import warn
 
 Multioutput = Literal["uniform_average", "variance_weighted", "raw_values"]
 
@@ -76,15 +77,12 @@ def r2_oos(
     pair = paired(y_true, y_pred, sample_weight)
     if baseline is not None:
         return _r2(pair, _baseline_by_row(baseline, pair), Level, multioutput)
-    train = as_matrix(np.asarray(y_train), "y_train")
-    require_outputs(train, pair.actual.shape[1], "y_train")
-    return _r2(pair, train, sums.mean_level, multioutput)
+    return _r2(pair, pair.alongside(y_train, "y_train"), sums.mean_level, multioutput)
 
 
 def mse(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
     """The mean squared error, averaged over outputs."""
-    errors = _errors(scored(y_true, y_pred, sample_weight)).tolist()
-    return float(sum(error * error / len(errors) for error in errors))
+    return float(Wide.mean_of(_errors(scored(y_true, y_pred, sample_weight))))
 
 
 def pearson(
@@ -110,24 +108,31 @@ def sums_of_squares(
     columns = []
     for actual, predicted in pair.outputs():
         level = sums.mean_level(actual, pair.weights)
-        total, explained = sums.deviations(actual, level), sums.deviations(predicted, level)
-        error = sums.difference(actual, predicted)
-        factors = (total, total), (explained, explained), (error, error), (2 * error, explained)
-        columns.append([float((weights * left * right).sum()) for left, right in factors])
+        total, explained = (sums.scaled_deviations(values, level) for values in (actual, predicted))
+        error = sums.scaled_deviations(actual, Level(predicted))
+        squares = [_inner_product(part, part, weights) for part in (total, explained, error)]
+        columns.append([*squares, 2 * _inner_product(error, explained, weights)])
     return SumsOfSquares(*(columns[0] if len(columns) == 1 else np.transpose(columns)))
 
 
-def _errors(pair: Scored) -> Floats:
-    return np.array([sums.root_mean_square(y, Level(p), pair.weights) for y, p in pair.outputs()])
+def _inner_product(
+    left: tuple[Floats, int], right: tuple[Floats, int], weights: Floats | float
+) -> float:
+    """Of two results of `sums.scaled_deviations`."""
+    return float(Wide((weights * left[0] * right[0]).sum(), left[1] + right[1]))
+
+
+def _errors(pair: Scored) -> list[Wide]:
+    return [sums.mean_square(y, Level(p), pair.weights) for y, p in pair.outputs()]
 
 
 def _baseline_by_row(baseline: ArrayLike, pair: Scored) -> Array:
-    values = as_numbers(np.atleast_1d(baseline), "baseline")
-    outputs = pair.actual.shape[1]
+    values = as_numbers(np.atleast_1d(as_array(baseline)), "baseline")
+    outputs, order = pair.actual.shape[1], order_by_name(names_of(baseline), pair.names)
     if values.shape == (pair.given_rows, outputs):
-        return values[pair.kept]
+        return values[pair.kept][:, order]
     if values.size in (1, outputs):
-        return np.broadcast_to(values.ravel(), pair.actual.shape)
+        return np.broadcast_to(values.ravel()[order], pair.actual.shape)
     raise ValueError(
         f"baseline has shape {np.shape(baseline)}. Give one number, one for each output, "
         f"or one for each value in the {pair.given_rows} rows of y_true."
@@ -146,28 +151,19 @@ def _r2(
             f"multioutput is {multioutput!r}. "
             "Give 'uniform_average', 'variance_weighted' or 'raw_values'."
         )
-    with np.errstate(all="ignore"):
-        errors = _errors(pair)
-        spreads = np.array(
-            [
-                sums.root_mean_square(actual, level_of(column), pair.weights)
-                for actual, column in zip(pair.actual.T, source.T, strict=True)
-            ]
-        )
-        if not np.isfinite([errors, spreads]).all():
-            pair.finite()
-            require_finite(source, "y_train")
-            # All is finite, so differences of the very largest floats overflowed. R2 has no unit.
-            smaller = replace(pair, actual=pair.actual / 8, predicted=pair.predicted / 8)
-            return _r2(smaller, source / 8, level_of, multioutput)
-        if multioutput == "variance_weighted":
-            errors, spreads = np.array([math.hypot(*errors)]), np.array([math.hypot(*spreads)])
-        scores: Floats = 1 - np.square(errors / spreads)
-    if not spreads.all():
-        warnings.warn(
-            "R2 is undefined: the baseline makes no error, as when the target is constant.",
-            stacklevel=3,
-        )
+    errors = _errors(pair)
+    spreads = [
+        sums.mean_square(actual, level_of(column), pair.weights)
+        for actual, column in zip(pair.actual.T, source.T, strict=True)
+    ]
+    if not all(math.isfinite(square.fraction) for square in errors + spreads):
+        pair.finite()
+        require_finite(source, "y_train")
+    if multioutput == "variance_weighted":
+        errors, spreads = [Wide.mean_of(errors)], [Wide.mean_of(spreads)]
+    if not all(spread.fraction for spread in spreads):
+        warn("R2 is undefined: the baseline makes no error, as when the target is constant.")
+    scores = 1 - np.array(list(map(Wide.over, errors, spreads)))
     return scores if multioutput == "raw_values" else float(scores.mean())
 
 
@@ -176,5 +172,5 @@ def _mean_correlation(
 ) -> float:
     result = float(np.mean([measure(y, p, pair.weights) for y, p in pair.outputs()]))
     if math.isnan(result):
-        warnings.warn("The correlation is undefined: y_true or y_pred is constant.", stacklevel=3)
+        warn("The correlation is undefined: y_true or y_pred is constant.")
     return result

@@ -1,7 +1,7 @@
 """Means, distances and ranks that stay accurate at any dtype, offset and scale."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from spinney.core.arrays import Array, Floats
 _BLOCK = 1 << 16
 # Without their low 11 bits, 64-bit integers are exact in float64.
 _LOW_BITS = (1 << 11) - 1
-# Squares that underflowed can't matter to a sum above this.
-_SAFE_SUM = 1e-250
+# Squares that underflowed can't matter to a sum between these, and a few such sums can't overflow.
+_LEAST_SAFE, _MOST_SAFE = 1e-250, 1e250
 
 
 class Level(NamedTuple):
@@ -21,6 +21,33 @@ class Level(NamedTuple):
 
     origin: Any
     shift: float = 0.0
+
+
+class Wide(NamedTuple):
+    """The number `fraction * 2**exponent`, which may lie beyond the range of a float."""
+
+    fraction: float
+    exponent: int = 0
+
+    @classmethod
+    def mean_of(cls, parts: Sequence["Wide"]) -> "Wide":
+        top = max((part.exponent for part in parts if part.fraction), default=0)
+        total = sum(math.ldexp(part.fraction, part.exponent - top) for part in parts)
+        return cls(total / len(parts), top)
+
+    def __float__(self) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.ldexp(self.fraction, self.exponent))
+
+    def over(self, other: "Wide") -> float:
+        """The ratio: NaN for 0 / 0, and infinity for anything else over 0."""
+        with np.errstate(all="ignore"):
+            fraction = float(np.divide(self.fraction, other.fraction))
+        return float(Wide(fraction, self.exponent - other.exponent))
+
+    def root(self) -> float:
+        half, odd = divmod(self.exponent, 2)
+        return float(Wide(math.sqrt(self.fraction * 2**odd), half))
 
 
 def difference(left: Array, right: Any) -> Floats:
@@ -35,15 +62,17 @@ def difference(left: Array, right: Any) -> Floats:
 
 def mean_level(values: Array, weights: Floats | None = None) -> Level:
     """The weighted mean. Measured from one of the values, that of a constant is exact."""
-    origin = values[0 if weights is None else weights.argmax()]
-    total = len(values) if weights is None else float(weights.sum())
-    shift = 0.0
-    for rows in _blocks(len(values)):
-        offsets = difference(values[rows], origin)
-        factors = () if weights is None else (weights[rows],)
-        part = _sum_of_products(offsets, *factors) / total
-        shift += part if math.isfinite(part) else _sum_of_products(offsets / total, *factors)
-    return Level(origin, shift)
+    origin, total = values[0 if weights is None else weights.argmax()], _total(values, weights)
+    with np.errstate(over="ignore", invalid="ignore"):
+        offsets = sum(
+            _weighted_sum(weights, rows, difference(values[rows], origin))
+            for rows in _blocks(len(values))
+        )
+    shift = offsets / total
+    if math.isfinite(shift) or not np.isfinite(values).all():
+        return Level(origin, shift)
+    scale = float(headroom(values))
+    return Level(mean(values * scale, weights) / scale)
 
 
 def mean(values: Array, weights: Floats | None = None) -> float:
@@ -51,34 +80,47 @@ def mean(values: Array, weights: Floats | None = None) -> float:
     return float(level.origin) + level.shift
 
 
-def deviations(values: Array, level: Level) -> Floats:
-    result = difference(values, level.origin)
-    if level.shift:
-        result -= level.shift
-    return result
+def headroom(values: Floats) -> Floats:
+    """For each column, a power of two that keeps its weighted sums and differences in range."""
+    return np.where(np.abs(values).max(axis=0) > _MOST_SAFE, 2.0**-128, 1.0)
 
 
-def root_mean_square(values: Array, level: Level, weights: Floats | None = None) -> float:
-    """The typical distance from `level`. A root stays in range where its square would not."""
-    by_row = np.ndim(level.origin) > 0
-    root_total = math.sqrt(len(values) if weights is None else weights.sum())
-    lengths = []
-    for rows in _blocks(len(values)):
-        part = deviations(values[rows], Level(level.origin[rows], level.shift) if by_row else level)
-        lengths.append(_length(part, None if weights is None else weights[rows], root_total))
-    return math.hypot(*lengths)
+def scaled_deviations(values: Array, level: Level) -> tuple[Floats, int]:
+    """`values - level` as numbers below 1 in size, and the exponent of two that restores them."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        deviations = _deviations(values, level)
+        if np.isfinite(deviations).all():
+            return _below_one(deviations)
+        return _below_one(_deviations(values / 4, Level(level.origin / 4, level.shift / 4)), 2)
+
+
+def mean_square(values: Array, level: Level, weights: Floats | None = None) -> Wide:
+    """The weighted mean squared distance from `level`."""
+    by_row, squares = np.ndim(level.origin) > 0, 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows in _blocks(len(values)):
+            own = Level(level.origin[rows], level.shift) if by_row else level
+            part = _deviations(values[rows], own)
+            squares += _weighted_sum(weights, rows, part, part)
+    if _LEAST_SAFE < squares < _MOST_SAFE:
+        return Wide(squares / _total(values, weights))
+    vector, exponent = _weighted_deviations(values, level, weights)
+    return Wide(_sum_of_products(vector, vector) / _total(values, weights), 2 * exponent)
+
+
+def mean_distance(values: Array, level: Level, weights: Floats | None = None) -> Wide:
+    deviations, exponent = scaled_deviations(values, level)
+    return Wide(float(np.average(np.abs(deviations), weights=weights)), exponent)
 
 
 def correlation(left: Array, right: Array, weights: Floats | None = None) -> float:
     """Pearson's r, or NaN if either side is constant."""
-    standardised = []
-    for values in (left, right):
-        level = mean_level(values, weights)
-        spread = root_mean_square(values, level, weights)
-        if spread == 0:
-            return math.nan
-        standardised.append(deviations(values, level) / spread)
-    return float(np.clip(np.average(standardised[0] * standardised[1], weights=weights), -1, 1))
+    first, second = (
+        _weighted_deviations(values, mean_level(values, weights), weights)[0]
+        for values in (left, right)
+    )
+    lengths = math.sqrt(_sum_of_products(first, first) * _sum_of_products(second, second))
+    return max(-1.0, min(_sum_of_products(first, second) / lengths, 1.0)) if lengths else math.nan
 
 
 def rank_correlation(left: Array, right: Array, weights: Floats | None = None) -> float:
@@ -124,12 +166,29 @@ def _sum_of_products(*factors: Floats) -> float:
     return float(np.einsum(",".join("i" * len(factors)) + "->", *factors))
 
 
-def _length(vector: Floats, weights: Floats | None, divisor: float) -> float:
-    squares = _sum_of_products(vector, vector, *(() if weights is None else (weights,)))
-    if _SAFE_SUM < squares < math.inf:
-        return math.sqrt(squares) / divisor
-    vector = vector if weights is None else vector * np.sqrt(weights)
-    largest = float(np.abs(vector).max())
-    if largest in (0, math.inf):
-        return largest
-    return largest * (math.sqrt(np.square(vector / largest).sum()) / divisor)
+def _weighted_sum(weights: Floats | None, rows: slice, *factors: Floats) -> float:
+    return _sum_of_products(*factors, *(() if weights is None else (weights[rows],)))
+
+
+def _total(values: Array, weights: Floats | None) -> float:
+    return len(values) if weights is None else float(weights.sum())
+
+
+def _deviations(values: Array, level: Level) -> Floats:
+    result = difference(values, level.origin)
+    if level.shift:
+        result -= level.shift
+    return result
+
+
+def _weighted_deviations(values: Array, level: Level, weights: Floats | None) -> tuple[Floats, int]:
+    """As `scaled_deviations`, each times the root of its weight."""
+    vector, exponent = scaled_deviations(values, level)
+    if weights is None:
+        return vector, exponent
+    return _below_one(vector * np.sqrt(weights), exponent)
+
+
+def _below_one(vector: Floats, exponent: int = 0) -> tuple[Floats, int]:
+    step = math.frexp(np.abs(vector).max())[1]
+    return np.ldexp(vector, -step), exponent + step

@@ -3,14 +3,22 @@
 import datetime
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from spinney.core.arrays import Array
-from spinney.scoring.arrays import Rows
+from spinney.scoring.arrays import Rows, as_column
+from spinney.scoring.sums import difference
+from spinney.tables.cells import is_missing
+from spinney.tables.matching import listing
+
+# The end of a time of day that says how far it is from UTC.
+_OFFSET = re.compile(r":[\d.]+(Z|[+-][\d:]+)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +32,12 @@ class Times:
     @classmethod
     def of(cls, values: Any) -> "Times":
         """From numbers, dates, or text that spells dates year first."""
+        _require_rising_order(getattr(values, "dtype", None))
         array, local = _universal_and_local(values)
         if array.ndim != 1:
             raise ValueError(f"time has shape {array.shape}. Give one time for each row.")
         if array.dtype.kind in "OUS":
-            array = _parsed(array.tolist())
+            array, local = _parsed(array.tolist())
         if array.dtype.kind == "m":
             array = array / np.timedelta64(1, "s")
         missing = ~np.isfinite(array)
@@ -106,9 +115,9 @@ class Times:
         if not 0 < step < math.inf:
             raise ValueError(
                 f"horizon is {horizon!r}, but the times are plain numbers. "
-                "Give a positive number in their unit."
+                "Give a positive number in their unit, or in seconds for durations."
             )
-        steps = (self.values - self.values.min()) / step
+        steps = difference(self.values, self.values.min()) / step
         # Rounding first keeps 0.3 / 0.1 out of the block before.
         return np.asarray(np.floor(np.round(steps, 9)))
 
@@ -118,27 +127,48 @@ def _universal_and_local(values: Any) -> tuple[Array, Array | None]:
     column = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(column, nw.Series):
         if not getattr(column.dtype, "time_zone", None):
-            return column.to_numpy(), None
+            return as_column(values), None
         universal = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return universal.to_numpy(), column.dt.replace_time_zone(None).to_numpy()
     if getattr(values, "tz", None) is not None and hasattr(values, "to_series"):
         return _universal_and_local(values.to_series())
-    return np.asarray(values), None
+    return as_column(values), None
 
 
-def _parsed(cells: list[Any]) -> Array:
-    if all(cell is None or isinstance(cell, int | float | np.number) for cell in cells):
-        return np.array(cells, dtype=np.float64)
-    return np.array([_instant(cell) for cell in cells], dtype="datetime64[us]")
+def _require_rising_order(dtype: Any) -> None:
+    """Months that pandas orders 10, 11, 12, 1 would be taken by their numbers, out of order."""
+    levels = list(dtype.categories) if getattr(dtype, "ordered", False) else []
+    if all(isinstance(level, Number) for level in levels) and levels != sorted(levels):
+        raise ValueError(
+            f"time has the order {listing(levels)}, in which its numbers don't rise. Give each "
+            "row's position in that order instead."
+        )
 
 
-def _instant(cell: Any) -> Any:
-    if cell is None or cell != cell:
+def _parsed(cells: list[Any]) -> tuple[Array, Array | None]:
+    """As `_universal_and_local`, for Python's own values."""
+    if all(cell is None or isinstance(cell, Number) for cell in cells):
+        return np.array(cells, dtype=np.float64), None
+    moments = list(map(_moment, cells))
+    clock = np.array([_on_own_clock(moment) for moment in moments], dtype="datetime64[us]")
+    offsets = [getattr(moment, "utcoffset", lambda: None)() or 0 for moment in moments]
+    if not any(offsets):
+        return clock, None
+    return clock - np.array(offsets, dtype="timedelta64[us]"), clock
+
+
+def _moment(cell: Any) -> Any:
+    if is_missing(cell):
         return None
-    if hasattr(cell, "to_timestamp"):
-        cell = cell.to_timestamp()
-    if getattr(cell, "tzinfo", None) is not None:
-        return cell.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(cell, str) and _OFFSET.search(cell):
+        with suppress(ValueError):
+            return datetime.datetime.fromisoformat(cell)
+    return cell.to_timestamp() if hasattr(cell, "to_timestamp") else cell
+
+
+def _on_own_clock(cell: Any) -> Any:
+    if isinstance(cell, datetime.datetime):
+        return cell.replace(tzinfo=None)
     # numpy would read text such as "20240131" as a year.
     if not (isinstance(cell, str) and cell[:5].isdigit() and len(cell) > 4):
         try:
@@ -151,4 +181,4 @@ def _instant(cell: Any) -> Any:
 def _text(time: Any) -> str:
     if isinstance(time, np.datetime64):
         return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")
-    return f"{time:.15g}"
+    return str(time) if isinstance(time, np.integer) else f"{time:.15g}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinney.core.arrays import Array, Floats, Ints
 from spinney.scoring import sums
-from spinney.scoring.arrays import Rows
+from spinney.scoring.arrays import Rows, order_by_name
 from spinney.tables.matching import Matcher, listing
 from spinney.tables.target import Outputs, Target, encode_target
 
@@ -17,7 +17,15 @@ Labels = tuple[tuple[Any, ...], ...]
 
 
 def labels_of(outputs: Outputs) -> Labels:
-    return tuple(tuple(classes.tolist()) for classes in outputs.classes or ())
+    return tuple(tuple(as_labels(classes)) for classes in outputs.classes or ())
+
+
+def as_labels(values: Array) -> list[Any]:
+    """Python's own values. numpy would give times in nanoseconds as integers."""
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+        coarser = values.astype(f"{values.dtype.kind}8[us]")
+        values = coarser if (coarser == values).all() else values
+    return list(values.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +97,12 @@ class Truth:
 
     def means_outside(self, units: Rows) -> Floats:
         """For each row, the mean of the rows in all other units; NaN if there are none."""
-        centre = self.mean() if self.classes is None else 0.0
-        weights = self.row_weights[:, None]
-        totals = sums.sums_of_others(sums.sums_by(units, weights * (self.matrix - centre)))
+        scale, weights = sums.headroom(self.matrix), self.row_weights[:, None]
+        centre = self.mean() * scale if self.classes is None else 0.0
+        totals = sums.sums_of_others(sums.sums_by(units, weights * (self.matrix * scale - centre)))
         with np.errstate(invalid="ignore"):
             means: Floats = centre + totals / sums.sums_of_others(sums.sums_by(units, weights))
-        return means[units]
+        return means[units] / scale
 
 
 def encode_new_target(data: Any, rows: int, known: Outputs) -> Target:
@@ -104,10 +112,7 @@ def encode_new_target(data: Any, rows: int, known: Outputs) -> Target:
         raise ValueError(
             f"The new y has {len(target.outputs)} columns, but the model predicts {len(known)}."
         )
-    if set(target.outputs.names) == set(known.names) and len(set(known.names)) == len(known) > 1:
-        order = [target.outputs.names.index(name) for name in known.names]
-    else:
-        order = list(range(len(known)))
+    order = np.arange(len(known))[order_by_name(target.outputs.names, known.names)]
     if known.classes is None:
         return Target(known, target.values[:, order])
     given = labels_of(target.outputs)
