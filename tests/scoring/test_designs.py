@@ -150,3 +150,8 @@ def test_times_with_offsets_are_ordered_by_the_instant():
 def test_times_in_narrow_integers_do_not_wrap():
     times = Times.of(np.array([-100, -1, 0, 100], dtype=np.int8))
     assert times.blocks_of(100).tolist() == [0, 0, 1, 2]
+
+
+def test_one_group_is_refused_before_any_forest_is_grown():
+    with pytest.raises(ValueError, match="at least two groups, not 1"):
+        choose_design(Plan(), numbers(50), np.zeros(50, dtype=int), bags_suit=True)

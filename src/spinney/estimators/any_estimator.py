@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -189,9 +191,25 @@ def _learner_cautions(learner: _Learner, card: Scorecard) -> Iterator[str]:
     certain = learner.truth.labels and np.isin(held_out_of(card).predicted, (0, 1)).all()
     if certain and not hasattr(estimator, "predict_proba"):
         yield HARD_LABELS
-    parameters = estimator.get_params().items()
-    if any(name.endswith("class_weight") and value is not None for name, value in parameters):
+    yield from _cautions_on_parts({"": estimator, **estimator.get_params()}, card)
+
+
+def _cautions_on_parts(parts: dict[str, Any], card: Scorecard) -> Iterator[str]:
+    """`parts` has the estimator and all its parameters, however deep."""
+    if any(name.endswith("class_weight") and part is not None for name, part in parts.items()):
         yield CLASS_WEIGHTS
+    choosers = FixedThresholdClassifier, TunedThresholdClassifierCV
+    if any(isinstance(part, choosers) for part in parts.values()):
+        yield (
+            "The accuracy and the confusion matrix are for the likeliest class, not for the "
+            "estimator's own cut-off. For other cut-offs, see thresholds."
+        )
+    frozen = (part for part in parts.values() if isinstance(part, FrozenEstimator))
+    if held_out_of(card).design.folds and any(hasattr(part, "predict") for part in frozen):
+        yield Urgent(
+            "A frozen model inside the estimator is not refitted in the folds. If it was trained "
+            "on these rows, the score is too high."
+        )
 
 
 def _table_cautions(learner: _Learner, task: Task, card: Scorecard) -> Iterator[str]:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from spinney.core.threads import thread_count
 from spinney.estimators.base import Estimator
-from spinney.estimators.scorer import fitted_model
+from spinney.estimators.scorer import PREDICTING, final_estimator, overrides
 from spinney.estimators.scoring_task import Task
 from spinney.learn.assess import NewRows, assess_model, assess_test, design_for
 from spinney.learn.fitting import fit
@@ -52,7 +52,8 @@ def dispatch(estimator: Any, task: Task, ways: Ways[Result]) -> Result:
         return ways.of_model(_score_fitted(estimator, task), task)
     copy = task.seeded_clone(estimator)
     _check_refitting(estimator, task)
-    if not _is_own(copy):
+    # A user's subclass that fits or predicts in its own way goes by the protocol.
+    if not isinstance(copy, Estimator) or overrides(copy, "fit", *PREDICTING):
         return ways.of_other(copy, task)
     training, settings = _training_and_settings(copy, task)
     if task.test is None:
@@ -83,14 +84,6 @@ def _training_and_settings(estimator: Any, task: Task) -> tuple[Training, Settin
     return training, settings if task.n_jobs is None else replace(settings, n_jobs=task.n_jobs)
 
 
-def _is_own(estimator: Any) -> bool:
-    # A user's subclass may fit or predict in its own way, so it goes by the protocol.
-    kind, names = type(estimator), ("fit", "predict", "predict_proba")
-    methods = (getattr(kind, name, None) for name in names if hasattr(kind, name))
-    modules = (getattr(method, "__module__", "") for method in methods)
-    return isinstance(estimator, Estimator) and all(name.startswith("spinney.") for name in modules)
-
-
 def _check_refitting(estimator: Any, task: Task) -> None:
     if task.test is not None:
         return
@@ -112,8 +105,13 @@ def _check_refitting(estimator: Any, task: Task) -> None:
 
 
 def _score_fitted(estimator: Any, task: Task) -> ScoredModel:
-    model, transformers = fitted_model(estimator)
-    sample, threads = task.sample, thread_count(task.n_jobs)
+    final, transformers = final_estimator(estimator)
+    if overrides(final, *PREDICTING):
+        raise TypeError(
+            f'{type(final).__name__} predicts in its own way, which cv="prefit" would ignore. '
+            "Use r2_oos_scorer(estimator, X, y), or give the new rows as test."
+        )
+    model, sample, threads = final.model_, task.sample, thread_count(task.n_jobs)
     X = sample.for_columns(getattr(estimator, "feature_names_in_", ()))
     for transformer in transformers:
         X = transformer.transform(X)

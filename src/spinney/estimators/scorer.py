@@ -2,17 +2,20 @@
 
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from spinney.estimators.any_estimator import predictions
-from spinney.model.model import Model
+from spinney.estimators.base import Estimator
 from spinney.scoring.cautions import UNDEFINED
 from spinney.scoring.new_rows import Placing, hold_out_rows
 from spinney.scoring.truth import Truth, encode_new_target, labels_of
 from spinney.tables.target import encode_weights
 from spinney.tables.warning import warn
+
+PREDICTING = ("predict", "predict_proba")
 
 
 def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -20,7 +23,7 @@ def r2_oos_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> 
 
     The model may end a pipeline. For a classifier this is the Brier skill.
     """
-    model = fitted_model(estimator)[0]
+    model = final_estimator(estimator)[0].model_
     predicted = predictions(estimator, X, labels_of(model.outputs))
     target = encode_new_target(y, len(predicted), model.outputs)
     truth = Truth.of(target, encode_weights(sample_weight, len(predicted)))
@@ -42,20 +45,37 @@ vars(r2_oos_scorer).update(
 )
 
 
-def fitted_model(estimator: Any) -> tuple[Model, list[Any]]:
-    """The Spinney model at the end of pipelines and searches, and the transformers before it."""
+def final_estimator(estimator: Any) -> tuple[Estimator, list[Any]]:
+    """Spinney's estimator at the end of pipelines and searches, and the transformers before it."""
     check_is_fitted(estimator)
     transformers = []
-    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
-        if isinstance(estimator, Pipeline):
+    while True:
+        if isinstance(estimator, FrozenEstimator):
+            estimator = estimator.estimator
+        elif isinstance(estimator, Pipeline):
             *steps, estimator = (step for _, step in estimator.steps)
             transformers += [step for step in steps if hasattr(step, "transform")]
-        else:
+        elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
-    model = getattr(estimator, "model_", None)
-    if not isinstance(model, Model):
-        raise TypeError(
-            f"{type(estimator).__name__} doesn't keep its training mean, as Spinney's models do. "
-            "Use evaluate(estimator, X_train, y_train, test=(X_test, y_test)), or r2_oos."
-        )
-    return model, transformers
+        else:
+            break
+    if not isinstance(estimator, Estimator):
+        raise _unscorable(estimator, "doesn't keep its training mean, as Spinney's models do")
+    # Such a subclass may have fitted the model to, say, the logarithm of the target.
+    if overrides(estimator, "fit") and overrides(estimator, *PREDICTING):
+        raise _unscorable(estimator, "fits and predicts in its own way, so its mean is unknown")
+    return estimator, transformers
+
+
+def overrides(estimator: Estimator, *names: str) -> bool:
+    """Whether a user's subclass has its own version of any of these methods."""
+    kind = type(estimator)
+    methods = (getattr(kind, name) for name in names if hasattr(kind, name))
+    return not all(getattr(method, "__module__", "").startswith("spinney.") for method in methods)
+
+
+def _unscorable(estimator: Any, reason: str) -> TypeError:
+    return TypeError(
+        f"{type(estimator).__name__} {reason}. "
+        "Use evaluate(estimator, X_train, y_train, test=(X_test, y_test)), or r2_oos."
+    )

@@ -176,7 +176,7 @@ def _members(truth: Truth, units: Rows, unit: Unit) -> tuple[Rows, Rows, int]:
     rows = truth.weighted(np.arange(len(truth)))
     present, members = np.unique(units[rows], return_inverse=True)
     if len(present) < 2:
-        raise ValueError(f"Folds need at least two {unit}s, not {len(present)}. Give more.")
+        raise ValueError(f"Scoring needs at least two {unit}s, not {len(present)}. Give more.")
     return rows, members, len(present)
 
 

@@ -37,13 +37,14 @@ def choose_design(
     if plan.times is not None:
         count = designs.SCORED_BLOCKS if cv is None else int(cv)
         return designs.forward_in_time(truth, plan.times, plan.horizon, count)
-    if cv == "oob" or (cv is None and bags_suit):
+    rows = truth.weighted(np.arange(len(truth)))
+    units = len(rows) if groups is None else len(np.unique(groups[rows]))
+    # One row or group is never out-of-bag, and the folds' error says so best.
+    if cv == "oob" or (cv is None and bags_suit and units > 1):
         return designs.out_of_bag(len(truth), groups)
     if cv is not None and cv != "loo":
         return designs.k_fold(truth, int(cv), groups, plan.seed)
-    rows = truth.weighted(np.arange(len(truth)))
-    few_groups = groups is not None and len(np.unique(groups[rows])) < _DEFAULT_FOLDS
-    if cv == "loo" or len(rows) < _LEAVE_ONE_OUT_BELOW or few_groups:
+    if cv == "loo" or len(rows) < _LEAVE_ONE_OUT_BELOW or units < _DEFAULT_FOLDS:
         return designs.leave_one_out(truth, groups)
     return designs.k_fold(truth, _DEFAULT_FOLDS, groups, plan.seed)
 
