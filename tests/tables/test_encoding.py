@@ -247,3 +247,24 @@ def test_near_twins_are_kept_apart_with_a_warning():
 def test_bad_input_is_named(data, categorical, error, message):
     with pytest.raises(error, match=message):
         encode(data, categorical)
+
+
+def test_periods_are_dates():
+    table = encode(pd.DataFrame({"month": pd.PeriodIndex(["1970-02", None, "1969-12"], freq="M")}))
+    assert table.schema.columns[0].kind == "date"
+    assert_array_equal(table.values[:, 0], [31 * DAY, NAN, -31 * DAY])
+
+
+def test_wide_integers_with_gaps():
+    table = encode(pl.DataFrame({"id": pl.Series([1, None, 2**100], dtype=pl.Int128)}))
+    assert_array_equal(table.values[:, 0], [1, NAN, 2.0**100])
+
+
+def test_a_record_batch_keeps_its_names():
+    assert encode(pa.record_batch({"b": [1, 2], "a": ["x", "y"]})).schema.names == ("b", "a")
+
+
+@pytest.mark.parametrize("data", [{"a": [1, 2]}, [{"a": 1}, {"a": 2}]])
+def test_dicts_are_refused_with_the_remedy(data):
+    with pytest.raises(ValueError, match=r"polars\.DataFrame"):
+        encode(data)

@@ -68,13 +68,16 @@ def _from_series(series: Any, name: str, as_category: bool) -> Cells:
         return _from_text(series)
     if dtype.is_nested():
         raise TypeError(f"Column {name!r} holds {dtype}. Give numbers, dates or text, or drop it.")
+    if pandas_like and hasattr(series.to_native().dtype, "freq"):
+        # A period, such as a month, is the date on which it starts.
+        return _from_array(series.to_native().dt.to_timestamp().to_numpy(), name, as_category)
+    if dtype in (nw.Int128, nw.UInt128):
+        return _from_objects(series.to_list(), name, as_category)
     if dtype.is_integer() and series.null_count():
         known = _from_array(series.drop_nulls().to_numpy(), name, as_category)
         values = np.full(len(series), np.nan)
         values[~series.is_null().to_numpy()] = known.values
         return Cells(known.kind, values, known.levels, merged=known.merged)
-    if dtype in (nw.Int128, nw.UInt128):
-        return _from_objects(series.to_list(), name, as_category)
     return _from_array(series.to_numpy(), name, as_category)
 
 

@@ -30,6 +30,8 @@ class Source:
 def source_of(data: Any) -> Source:
     if is_sparse(data):
         return _from_sparse(data)
+    if isinstance(data[0] if isinstance(data, list) and data else data, dict):
+        raise ValueError("X is made of dicts. Make a table of it, as with polars.DataFrame(X).")
     if not isinstance(data, np.ndarray | list | tuple):
         if isinstance(data, str | PathLike):
             raise ValueError(f"X is {data!r}, not a table. Read a file with spinney.read_table.")
@@ -45,6 +47,8 @@ def _as_frame(data: Any) -> Any:
 
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
+    if type(data).__name__ == "RecordBatch":
+        data = nw.dependencies.get_pyarrow().table(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         _refuse_repeats(list(data.columns))
     frame = nw.from_native(data, eager_only=True, pass_through=True)

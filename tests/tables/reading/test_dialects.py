@@ -135,7 +135,8 @@ def test_the_shortcuts_agree_with_the_general_path(reading, monkeypatch, seed):
     """The oddities come after the rows from which the fast path takes its types."""
     rng = random.Random(seed)
     monkeypatch.setattr("spinney.tables.reading.layout._HEAD_ROWS", 6)
-    monkeypatch.setattr("spinney.tables.reading.byte_scan._CHUNK", 16)
+    monkeypatch.setattr("spinney.tables.reading.byte_scan._CHUNK", rng.choice([16, 100]))
+    monkeypatch.setattr("spinney.tables.reading.source._CHUNK", 50)
     monkeypatch.setattr("spinney.tables.reading.source._LEAST_MAPPED", rng.choice([1, 10**6]))
     usual = rng.choices(USUAL_CELLS, k=rng.randint(2, 4))
     rows = [[rng.choice(cells) for cells in usual] for _ in range(12)]

@@ -72,6 +72,8 @@ def test_other_encodings_must_be_named(table):
         ("x\n1,250\n2,500\n", "--decimal"),
         ("a,2021,2022\n,,\n", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a table"),
+        (b"BZh91AY&SY\0", "bzip2"),
+        (b"ARROW1\0\0", "Feather"),
         ('[{"a": 1}, {"a": 2}]', "JSON, not a table"),
         ("<!DOCTYPE html>\n<p>Not found</p>", "not a table"),
         (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], "cut short"),

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -163,3 +164,10 @@ def test_arff(table):
 def test_arff_faults_name_the_line(table, line, message):
     with pytest.raises(ValueError, match=message):
         table(ARFF + line)
+
+
+@pytest.mark.parametrize("length", ["D", "M", "Q", "Y"])
+def test_pandas_periods_in_parquet_are_dates(table, length):
+    periods = pd.PeriodIndex(["1969-11-05", "2024-05-17"], freq=length)
+    content = pd.DataFrame({"x": [*periods, pd.NaT]}).to_parquet()
+    assert table(content)["x"] == [*(period.start_time.date() for period in periods), None]

@@ -33,6 +33,13 @@ SIX = ["1", "2", "3", "4", "5", "6"]
         (["1.250", "2.500"], [1.25, 2.5]),
         (["12 kg", "3.5kg", "NA"], [12.0, 3.5, None]),
         (["1.234,50-", "7,25"], [-1234.5, 7.25]),
+        (["12,34,567.50", "1,000", "Rs. 1,00,000"], [1234567.5, 1000.0, 100000.0]),
+        (["Rs.5", "-Rs. 7", "CAD 12"], [5, -7, 12]),
+        (["kr 1.200,-", "5,– €", "–2,5"], [1200.0, 5.0, -2.5]),
+        (["CHF 1'200.–", "3.50"], [1200.0, 3.5]),
+        (["CAD12", "CAD13"], ["CAD12", "CAD13"]),
+        (["1", "\\N", "(null)", "#NV", "#WERT!", "#¡DIV/0!", "#Н/Д", "#NOM?"], [1] + [None] * 7),
+        (["2011-12", "2010-11"], ["2011-12", "2010-11"]),
         (["2", "2-"], ["2", "2-"]),
         (["35元", "40元"], [35, 40]),
         (["12 kg", "500 g"], ["12 kg", "500 g"]),
@@ -54,6 +61,7 @@ def test_values(column, cells, values):
     [
         *("2024-03-25", "2024/3/25", "2024.03.25", "2024年3月25日", "25.03.2024", "25.03.24"),
         *("25/03/2024", "3/25/24", "03-25-2024", "25 Mar 2024", "25-MAR-24", "25mar2024"),
+        *("2024. 3. 25.", "2024년 3월 25일", "25.3.2024."),
         *("March 25, 2024", "Mon, 25 Mar 2024", "Monday, March 25th 2024", "２０２４／３／２５"),
     ],
 )
@@ -76,6 +84,12 @@ def test_dates(column, cell):
         ("2024-03-25 09:30:00 EST", datetime(2024, 3, 25, 14, 30)),
         ("3/25/2024 12:05 AM", datetime(2024, 3, 25, 0, 5)),
         ("3/25/2024 1:05:09 pm", datetime(2024, 3, 25, 13, 5, 9)),
+        ("2024/3/25 下午 03:05:00", datetime(2024, 3, 25, 15, 5)),
+        ("2024. 3. 25. 오전 12:05", datetime(2024, 3, 25, 0, 5)),
+        ("25/03/2024 3:05:00 p. m.", datetime(2024, 3, 25, 15, 5)),
+        ("25MAR2024:09:30:00", datetime(2024, 3, 25, 9, 30)),
+        ("25-MAR-24 09.30.01.250000 PM", datetime(2024, 3, 25, 21, 30, 1, 250000)),
+        ("25.3.2024 9.30", datetime(2024, 3, 25, 9, 30)),
         ("2024-02-30", "2024-02-30"),
         ("2024-03-25 25:00", "2024-03-25 25:00"),
         ("01/01/2024", date(2024, 1, 1)),
@@ -83,6 +97,15 @@ def test_dates(column, cell):
 )
 def test_times_zones_and_short_dates(column, cell, value):
     assert column([cell]) == [value]
+
+
+@pytest.mark.parametrize("zone", ["", "Z", " UTC", "+00", "+00:00"])
+def test_iso_times_with_gaps_and_another_zone(column, zone):
+    cells = ["NA", f"2024-03-25 09:30:00{zone}", "", "NULL"]
+    values = [None, datetime(2024, 3, 25, 9, 30), None, None]
+    assert column(cells) == values
+    assert column([*cells, "2024-03-25 09:30:00+02:00"]) == [*values, datetime(2024, 3, 25, 7, 30)]
+    assert column([*cells, "no"])[-1] == "no"
 
 
 def test_date_forms_may_be_mixed(column):
@@ -162,6 +185,26 @@ def test_na_in_text(table):
     assert table('"a","n"\nNA,1\n"NA",2\n"EU",3\n')["a"] == [None, "NA", "EU"]
     assert table('a,n\nNA,1\n"x, y",2\nEU,3\n')["a"] == ["NA", "x, y", "EU"]
     assert table('a,n\n"say ""NA""",1\n')["a"] == ['say "NA"']
+
+
+def test_na_is_only_questioned_where_it_could_be_a_region(table):
+    assert table("sex,n\nNA,NA\nmale,2\nfemale,3\n")["sex"] == [None, "male", "female"]
+    assert table("Region,n\nNA,NA\nEurope,2\n", warns="Namibia")["Region"] == [None, "Europe"]
+
+
+def test_seasons_are_not_dates_with_strays(column):
+    seasons = [f"{year}-{year % 100 + 1:02}" for year in range(2005, 2015)]
+    assert column(seasons) == seasons
+
+
+def test_short_dates_that_may_start_with_the_year_warn(column):
+    assert column(["24-03-01", "24-03-02", "24-03-03"], warns="year last")[0] == date(2001, 3, 24)
+    assert column(["24-03-01", "25-03-01", "26-03-01"])[0] == date(2001, 3, 24)
+
+
+def test_a_bare_number_among_percentages_warns(column):
+    assert column(["10%", "0.3", "0"]) == [0.1, 0.3, 0]
+    assert column(["10%", "5"], warns="'5' on line 3") == [0.1, 5]
 
 
 def test_mixed_currencies_warn(column):

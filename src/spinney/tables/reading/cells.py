@@ -9,9 +9,10 @@ from spinney.tables.matching import FULL_WIDTH
 from spinney.tables.reading.job import shown
 from spinney.tables.reading.limits import MAX_CELL_CHARACTERS, long_cell
 
+# The last two are a byte-order mark, and the end of a DOS file.
 SPACES = (
     " \t\n\r\v\f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
-    "\u200a\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+    "\u200a\u200b\u2028\u2029\u202f\u205f\u3000\ufeff\x1a"
 )
 # Ends a cell that means just what it says: a quoted NA, or a number that a workbook stored.
 LITERAL = "\0"
@@ -19,8 +20,9 @@ LITERAL = "\0"
 TIDY = "[!-~](?:[ -~]*[!-~])?"
 ALWAYS_MISSING = ("", "?")
 _PLACEHOLDER = (
-    r"(?i)^(?:na\x00?|n/a|<na>|[-+]?nan|nat|null|none|--?|[–—]|\.|#n/a|#getting_data|#name\?"
-    r"|#(?:div/0|null|num|ref|value|spill|calc)!)$"
+    r"(?i)^(?:na\x00?|n/a|<na>|[-+]?nan|nat|null|[(<\[]null[)>\]]|\\N|none|--?|[–—]|\."
+    # Excel's errors, in any language.
+    r"|#(?:n/[ad]|n/b|nv|н/д|getting_data|[¡¿]?[\p{L}/]{3,12}0?[!?]))$"
 )
 _TO_ASCII = FULL_WIDTH | {
     "\u3000": " ",
@@ -30,6 +32,8 @@ _TO_ASCII = FULL_WIDTH | {
     "−": "-",
     "’": "'",
 }
+# Normalising is slow, and changes nothing in Latin or Cyrillic letters or in Chinese characters.
+_MAY_COMPOSE = r"[^\x00-\u02ff\u0400-\u0482\u20ac\u4e00-\u9fff]"
 _PROBE_ROWS = 5000
 
 Locate = Callable[[int], str]
@@ -45,18 +49,24 @@ class Cells:
         self._missing = [*ALWAYS_MISSING, *missing]
         varied = raw.head(_PROBE_ROWS).n_unique() > 0.9 * _PROBE_ROWS
         self.spellings = raw if varied else raw.unique().drop_nulls()
-        # Printable ASCII with no outer spaces, which spares several passes.
-        self.tidy = self.spellings.str.contains(f"^(?:{TIDY})?$").all()
         if _bytes(self.spellings) > MAX_CELL_CHARACTERS:
             too_long = raw.str.len_chars() > MAX_CELL_CHARACTERS
             if too_long.any():
                 raise long_cell(locate(too_long.arg_true()[0]))
 
     @cached_property
+    def tidy(self) -> bool:
+        """Printable ASCII with no outer spaces, which spares several passes."""
+        parts = self.spellings.head(_PROBE_ROWS), self.spellings.slice(_PROBE_ROWS)
+        return all(part.str.contains(f"^(?:{TIDY})?$").all() for part in parts if len(part))
+
+    @cached_property
     def text(self) -> pl.Series:
         text = self.spellings if self.tidy else trimmed(self.spellings)
-        missing = text.is_in([*self._missing, *(mark + LITERAL for mark in self._missing)])
-        return where(~missing, text) if missing.any() else text
+        marks = [*self._missing, *(mark + LITERAL for mark in self._missing)]
+        # Lengths are far quicker to compare than text.
+        short = text.filter(text.str.len_bytes() <= max(len(mark.encode()) for mark in marks))
+        return where(~text.is_in(marks), text) if short.is_in(marks).any() else text
 
     @cached_property
     def values(self) -> pl.Series:
@@ -67,8 +77,9 @@ class Cells:
         """One value for each row, from one for each spelling."""
         if self.spellings is self.raw:
             return values
-        if values is self.spellings:
-            return self.raw
+        if values.dtype == pl.String and (values == self.spellings).all():
+            gaps = self.spellings.filter(values.is_null())
+            return where(~self.raw.is_in(gaps.implode()), self.raw) if len(gaps) else self.raw
         positions = self.raw.cast(pl.Enum(self.spellings)).to_physical()
         return values.gather(positions)
 
@@ -100,9 +111,10 @@ def matching(text: pl.Series, pattern: str) -> pl.Series:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Without outer spaces, and with one spelling for a line break or an accent."""
-    if not text.str.contains(r"^[\x00- ]|[\x00- ]$|\r|[^\x00-\x7f]").any():
-        return text
-    return text.str.strip_chars(SPACES).str.replace_all(r"\r\n?", "\n").str.normalize("NFC")
+    text = text.str.strip_chars(SPACES)
+    if text.str.contains("\r", literal=True).any():
+        text = text.str.replace_all(r"\r\n?", "\n")
+    return text.str.normalize("NFC") if text.str.contains(_MAY_COMPOSE).any() else text
 
 
 def unmarked(text: pl.Series) -> pl.Series:

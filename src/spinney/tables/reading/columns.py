@@ -1,5 +1,6 @@
 """Giving every column of a table its type. Each is examined alone, then settled with the rest."""
 
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import polars as pl
 from spinney.core.threads import map_in_order, thread_count
 from spinney.tables.reading.bulk import simple_columns
 from spinney.tables.reading.categories import as_known, has_text_categories
-from spinney.tables.reading.cells import Cells, Locate, unmarked, where
+from spinney.tables.reading.cells import Cells, Locate, matching, unmarked, where
 from spinney.tables.reading.dates import Dates, are_dates, find_dates
 from spinney.tables.reading.findings import (
     Finding,
@@ -21,13 +22,14 @@ from spinney.tables.reading.findings import (
 from spinney.tables.reading.job import Job, listed, option, shown
 from spinney.tables.reading.naming import forced_categories, match_model
 from spinney.tables.reading.numbers import Numbers, find_numbers
-from spinney.tables.reading.percents import check_percents, has_percent
+from spinney.tables.reading.percents import check_bare_cells, check_percents, has_percent
 from spinney.tables.reading.settling import DateOrders, DecimalMarks, record
 from spinney.tables.schema import Column
 
 Unquoted = Callable[[], frozenset[str] | None]
 
 _ROWS_WORTH_THREADS = 20_000
+_REGION_NAME = re.compile("(?i)countr|region|continent|nation|territor|market|iso|code")
 
 
 @dataclass(frozen=True)
@@ -173,7 +175,10 @@ class _Typing:
                 f"column {shown(cells.name)} mixes the currencies {listed(currencies)}, which "
                 f"were not converted. To keep it as text, list it in {option('categorical')}."
             )
-        return _without_marked_numbers(numbers.parse(mark), self._job)
+        values = _without_marked_numbers(numbers.parse(mark), self._job)
+        if has_percent(numbers):
+            check_bare_cells(cells, numbers, values, self._job)
+        return values
 
     def _note_unit(self, cells: Cells, unit: str) -> None:
         self._job.conventions.setdefault("units", {})[cells.name] = unit
@@ -205,7 +210,7 @@ class _Typing:
             in_numbers = any((self._cells[name].text == "NA").any() for name in numeric)
             in_numbers |= any(found.has_na for found in self._finished())
             self._na_is_missing = in_numbers or self._origin.numbers_had_na()
-        if self._na_is_missing:
+        if self._na_is_missing and _may_hold_regions(cells):
             self._guessed_na.append(cells.name)
         return self._na_is_missing
 
@@ -220,6 +225,14 @@ class _Typing:
 def _is_text(found: Finding) -> bool:
     return isinstance(found, str) or (
         isinstance(found, Finished) and found.values.dtype == pl.String
+    )
+
+
+def _may_hold_regions(cells: Cells) -> bool:
+    """Whether NA could be Namibia or North America, going by the name or the other values."""
+    others = cells.text.filter(cells.text != "NA")
+    return bool(_REGION_NAME.search(cells.name)) or (
+        matching(others, "[A-Z]{2,5}|[a-z]{2}").sum() * 2 > len(others)
     )
 
 

@@ -22,6 +22,7 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 FIRST_LETTERS = (*(name[:3] for name in _MONTHS), *_WEEKDAYS)
 # Hours east of UTC. Names that several zones share, such as CST and IST, are left out.
 _ZONES = {"cet": 1, "cest": 2, "jst": 9, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
+_HALVES = {"上午": "a", "下午": "p", "午前": "a", "午後": "p", "오전": "a", "오후": "p"}
 
 _YEAR, _MONTH, _DAY = r"(?P<year>[0-9]{4})", r"(?P<month>[0-9]{1,2})", r"(?P<day>[0-9]{1,2})"
 _ANY_YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
@@ -35,8 +36,9 @@ _PADDED = r"(?P<day>[0-9]{{2}}){0}(?P<month>[0-9]{{2}}){0}(?P<year>[0-9]{{2}})"
 # The forms of a date, by what decides which part is the day.
 _FORMS = {
     "nothing": [
-        *(f"{_YEAR}{mark}{_MONTH}{mark}{_DAY}" for mark in ("-", "/", r"\.")),
-        f"{_YEAR} ?年 ?{_MONTH} ?月(?: ?{_DAY} ?[日号]?)?",
+        *(f"{_YEAR}{mark}{_MONTH}{mark}{_DAY}" for mark in "-/"),
+        rf"{_YEAR}\. ?{_MONTH}\. ?{_DAY}\.?",
+        f"{_YEAR} ?[年년] ?{_MONTH} ?[月월](?: ?{_DAY} ?[日号일]?)?",
         f"{_WEEKDAY}{_ORDINAL}[-/ ]?{_NAME},?[-/ ]?{_ANY_YEAR}",
         f"{_WEEKDAY}{_NAME}[-/ ]{_ORDINAL}(?:, ?|[-/ ]){_ANY_YEAR}",
         f"{_YEAR}[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
@@ -45,12 +47,14 @@ _FORMS = {
         f"{_NAME},?[-/ ]{_YEAR}",
         f"{_NAME}-(?P<year>[0-9]{{2}})",
     ],
-    "dots": [rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}", _PADDED.format(r"\.")],
+    "dots": [rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}\.?", _PADDED.format(r"\.")],
     "order": [f"{_DAY}/{_MONTH}/{_ANY_YEAR}", f"{_DAY}-{_MONTH}-{_YEAR}", _PADDED.format("-")],
 }
 _TIME = (
-    r"(?:(?:t|,? +| at )(?P<hour>[0-9]{1,2})[:时](?P<minute>[0-9]{2})分?"
-    r"(?::?(?P<second>[0-9]{2})秒?(?:[.,](?P<fraction>[0-9]{1,9}))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
+    rf"(?:(?:[t:]|,? +| at )(?:(?P<half_first>{'|'.join(_HALVES)}) ?)?"
+    r"(?P<hour>[0-9]{1,2})[:.时](?P<minute>[0-9]{2})分?"
+    r"(?:[:.]?(?P<second>[0-9]{2})秒?(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
+    r"(?: ?(?P<half>[ap])(?:\. ?)?m\.?)?"
     rf"(?: ?(?:z|utc|gmt|(?P<zone>{'|'.join(_ZONES)}))?"
     r"(?:(?P<east>[-+])(?P<east_hours>[0-9]{1,2})(?::?(?P<east_minutes>[0-9]{2}))?)?))?"
 )
@@ -59,7 +63,11 @@ _ANY_FORM = re.sub(
     "(?:",
     f"(?i:(?:{'|'.join(form for forms in _FORMS.values() for form in forms)}){_TIME})",
 )
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:([T ])[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z?))?")
+_ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+    r"(?:([T ])[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z| UTC|\+00|\+00:00|))?"
+)
+_USUAL_GAPS = ("", "NA", "NULL", "NaT")
 
 
 @dataclass(frozen=True)
@@ -89,11 +97,34 @@ def are_dates(text: pl.Series) -> pl.Series:
     return matching(text, _ANY_FORM)
 
 
+def are_seasons(text: pl.Series) -> bool:
+    """Whether all are spans such as 2010-11 and 2011-12, which are not months."""
+    if (
+        matching(text, "[0-9]{4}[-/][0-9]{2}").sum() < text.count()
+        or text.drop_nulls().n_unique() < 2
+    ):
+        return False
+    first, second = text.str.head(4).cast(pl.Int64), text.str.tail(2).cast(pl.Int64)
+    return ((first + 1) % 100 == second).all()
+
+
+def may_be_year_first(text: pl.Series) -> bool:
+    """Whether dates such as 24-03-01 all fit that order, and vary mostly in their last part."""
+    form = r"[0-9]{2}[-/.](?:0[1-9]|1[0-2])[-/.](?:0[1-9]|[12][0-9]|3[01])(?:[^0-9].*)?"
+    if matching(text, form).sum() < text.count():
+        return False
+    first, last = (text.drop_nulls().str.slice(start, 2).n_unique() for start in (0, 6))
+    return last > 2 * first
+
+
 def iso_dates(text: pl.Series) -> pl.Series | None:
     """The column, if all of it is in one ISO 8601 form: the usual case, and a quick one."""
-    present = text.drop_nulls()
-    match = _ISO.fullmatch(present[0]) if len(present) else None
-    if match is None or not (present.str.len_bytes() == len(match[0])).all():
+    first = next((cell for cell in text.drop_nulls()[:100] if cell not in _USUAL_GAPS), "")
+    if (match := _ISO.fullmatch(first)) is None:
+        return None
+    full = text.str.len_bytes() == len(first)
+    gaps = text.filter(~full)
+    if not gaps.is_in(_USUAL_GAPS).all():
         return None
     between, fraction, zone = match.groups()
     if between is None:
@@ -102,7 +133,7 @@ def iso_dates(text: pl.Series) -> pl.Series | None:
         form = f"%Y-%m-%d{between}%H:%M:%S{'%.f' if fraction else ''}{zone}"
         dates = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
         dates = dates.dt.replace_time_zone(None)
-    return dates if dates.null_count() == text.null_count() else None
+    return dates if dates.null_count() == text.null_count() + len(gaps) else None
 
 
 def find_dates(text: pl.Series, dotted_dayfirst: bool = True) -> Dates:
@@ -160,7 +191,7 @@ def _time() -> pl.Expr:
         pl.col(name).cast(pl.Int64).fill_null(0)
         for name in ("hour", "minute", "second", "east_hours", "east_minutes")
     )
-    half = pl.col("half")
+    half = pl.coalesce("half", pl.col("half_first").replace(_HALVES))
     valid = (minute < 60) & (second <= 60) & (east_hours < 24) & (half.is_null() | (hour <= 12))
     valid &= (hour < 24) | ((hour == 24) & (minute + second == 0))
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + (half == "p") * 12)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spinney.tables.reading.job import Job, option
-from spinney.tables.reading.source import Content
+from spinney.tables.reading.source import Content, map_blocks
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = {
@@ -22,17 +22,31 @@ _OTHER_FORMATS = {
     "HTML or XML": rb"(?i)\s*<(?:!doctype|html|\?xml|table)[\s>]",
     "JSON": rb'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
 }
-_CHUNK = 1 << 20
+_BINARY_FORMATS = {
+    "packed with bzip2, xz or zstd": rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+    "a Feather file": rb"ARROW1\0",
+    "an SQLite database": rb"SQLite format 3\0",
+    "an SPSS file": rb"\$FL[23]@",
+    "a Stata file": rb"<stata_dta>",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60",
+    "an R data file": rb"(?:RDX[23]\n)?X\n\0",
+}
 
 
 def as_utf8(data: Content, job: Job) -> Content:
     """The text without a byte-order mark. It holds no NUL, so later stages may mark with one."""
+    for kind, start in _BINARY_FORMATS.items():
+        if re.match(start, data[:20]):
+            raise ValueError(
+                f"this is not a table that can be read: it is {kind}. Save it as CSV, xlsx or "
+                "Parquet."
+            )
     encoding = job.options.encoding or _marked(data[:4])
     if encoding is None:
+        is_utf8 = _is_utf8(data)
         _refuse_binary(data)
-        encoding = "UTF-8" if _is_utf8(data) else _guessed(bytes(data), job)
-        if encoding != "UTF-8":
-            data = _recoded(data, encoding)
+        encoding = "UTF-8" if is_utf8 else _guessed(bytes(data), job)
+        data = data if is_utf8 else _recoded(data, encoding)
     else:
         data = _recoded(data, encoding)
         _refuse_binary(data)
@@ -51,16 +65,16 @@ def _marked(data: bytes) -> str | None:
 
 
 def _is_utf8(data: Content) -> bool:
+    return all(map_blocks(_is_utf8_block, data))
+
+
+def _is_utf8_block(block: memoryview) -> bool:
     """Polars checks far faster than Python decodes."""
-    start = 0
-    while start < len(data):
-        end = (data.find(b"\n", start + _CHUNK) + 1) or len(data)
-        if np.frombuffer(data, np.uint8, end - start, start).max() > 0x7F:
-            try:
-                pl.Series([data[start:end]]).cast(pl.String)
-            except pl.exceptions.PolarsError:
-                return False
-        start = end
+    if np.frombuffer(block, np.uint8).max() > 0x7F:
+        try:
+            pl.Series([bytes(block)]).cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return False
     return True
 
 

@@ -108,8 +108,9 @@ def _lost_zeros(frame: pl.DataFrame, survey: Survey, separator: str) -> bool:
     """Whether the file has a leading zero that the frame's text doesn't account for."""
     if not survey.codes:
         return False
-    at_start = frame.select(pl.col(pl.String).str.contains("^0[0-9]").sum())
-    if at_start.width and survey.codes == sum(at_start.row(0)):
+    texts = (column for column in frame if column.dtype == pl.String)
+    zeros = (text.filter(text.str.starts_with("0")) for text in texts)
+    if survey.codes == sum(text.str.contains("^0[0-9]").sum() for text in zeros):
         return False
     return survey.codes != _matches(frame, byte_scan.code_pattern(separator))
 
@@ -131,7 +132,7 @@ def _has_short_row(frame: pl.DataFrame, survey: Survey, separator: str) -> bool:
     between_fields = frame.height * (frame.width - 1)
     if not frame.to_series(-1).has_nulls():
         return False
-    within_fields = _matches(frame, f"[{separator}]") if survey.quotes else 0
+    within_fields = _matches(frame, f"[{separator}]") if survey.has_quotes else 0
     return survey.separators != between_fields + within_fields
 
 
@@ -141,9 +142,9 @@ def _may_end_in_note(frame: pl.DataFrame, plan: Plan) -> bool:
 
 
 def _without_nan(frame: pl.DataFrame) -> pl.DataFrame:
-    if any(column.is_nan().any() for column in frame if column.dtype == pl.Float64):
-        return frame.with_columns(pl.col(pl.Float64).fill_nan(None))
-    return frame
+    floats = pl.col(pl.Float64)
+    has_nan = any(flag.item() for flag in frame.select(floats.is_nan().any()))
+    return frame.with_columns(floats.fill_nan(None)) if has_nan else frame
 
 
 def _locate(body: _Body, frame: pl.DataFrame, index: int) -> str:

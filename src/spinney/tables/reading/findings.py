@@ -6,7 +6,14 @@ from typing import Literal
 import polars as pl
 
 from spinney.tables.reading.cells import Cells, matching, unmarked
-from spinney.tables.reading.dates import FIRST_LETTERS, Dates, find_dates, find_durations, iso_dates
+from spinney.tables.reading.dates import (
+    FIRST_LETTERS,
+    Dates,
+    are_seasons,
+    find_dates,
+    find_durations,
+    iso_dates,
+)
 from spinney.tables.reading.job import Job, option, shown
 from spinney.tables.reading.numbers import CODE, CURRENCY, Numbers, find_numbers
 from spinney.tables.schema import Column
@@ -53,6 +60,8 @@ def examine(cells: Cells, job: Job) -> Finding:
     numbers = find_numbers(values)
     if numbers.fits.sum() == present.sum():
         return "text" if _are_codes(numbers) else numbers
+    if are_seasons(values):
+        return "text"
     found = _dates(cells, job)
     if found.fits.sum() == present.sum():
         return found

@@ -1,5 +1,6 @@
 """Where the table lies among a file's rows: under titles, over notes, and how wide it is."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +23,9 @@ _HEAD_ROWS = 500
 _HEAD_SIZE = 2_000_000
 _MOST_PREAMBLE_ROWS = 30
 _BATCH_CELLS = 500_000
+# What database shells and Markdown draw under the names, and print under the rows.
+_RULE = re.compile(r"(?=.*---)[-+|: ]+")
+_ROW_COUNT = re.compile(r"\([0-9]+ rows?(?: affected)?\)")
 
 
 @dataclass(frozen=True)
@@ -58,15 +62,15 @@ def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterato
     if not filled:
         raise ValueError("the file is empty.")
     start = _table_start(filled, seen, job, place)
-    if start:
-        titles = listed(row.filled[0].replace(LITERAL, "") for row in filled[:start])
-        job.warnings.append(f"left out {counted(start, place)} above the table: {titles}.")
-    table = filled[start:]
+    above, table = filled[:start], filled[start:]
     check_columns(len(table[0].cells))
-    named = job.options.header_row
-    if named is None:
-        named = not starts_with_data([row.cells for row in table], job)
-    header, sample = (table[0], table[1:]) if named else (None, table)
+    header, sample = _header_and_data(above, table, job)
+    if titles := [row for row in above if header is None or row.line != header.line]:
+        job.warnings.append(
+            f"left out {counted(len(titles), place)} above the table: {_listed(titles)}."
+        )
+    if header and sample and _RULE.fullmatch("".join(sample[0].cells)):
+        job.warnings.append(f"left out the dashes on {place} {sample.pop(0).line}.")
     if not sample:
         raise ValueError(
             f"the file has column names but no rows. If {place} {table[0].line} is data, set "
@@ -76,6 +80,21 @@ def plan_table(rows: Iterator[Row], job: Job, place: str) -> tuple[Plan, Iterato
         job.dialect.append(f"names on {place} {header.line}" if header else "no header")
     plan = Plan(header, sample, _width(header, sample), _filled_columns(table), place)
     return plan, chain((row for row in seen if row.line >= sample[0].line), rows)
+
+
+def _header_and_data(above: list[Row], table: list[Row], job: Job) -> tuple[Row | None, list[Row]]:
+    if job.options.header_row == 0:
+        return None, table
+    if job.options.header_row or not starts_with_data([row.cells for row in table], job):
+        return table[0], table[1:]
+    # numpy writes the names as a comment.
+    if above and above[-1].cells[0] == "#" and len(above[-1].cells) == len(table[0].cells) + 1:
+        return Row(above[-1].line, above[-1].cells[1:]), table
+    return None, table
+
+
+def _listed(rows: list[Row]) -> str:
+    return listed(row.filled[0].replace(LITERAL, "") for row in rows)
 
 
 def _squeezed(rows: Iterator[Row], place: str) -> Iterator[Row]:
@@ -216,6 +235,9 @@ def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
         if not row.cells:
             after_blank = True
             continue
+        if len(row.cells) == 1 < plan.width and _is_footer(row.filled[0]):
+            notes.append(row)
+            continue
         if plan.filled_columns >= 3 and _has_one_cell(row):
             if notes or after_blank or is_total_label(previous.filled[0]):
                 notes.append(row)
@@ -233,8 +255,13 @@ def _data_rows(plan: Plan, rows: Iterable[Row], job: Job) -> Iterator[Row]:
             "get no result. Write ? for a missing value to keep such a row."
         )
     if notes:
-        texts = listed(row.filled[0].replace(LITERAL, "") for row in notes)
-        job.warnings.append(f"left out {counted(len(notes), 'note')} under the table: {texts}.")
+        job.warnings.append(
+            f"left out {counted(len(notes), 'note')} under the table: {_listed(notes)}."
+        )
+
+
+def _is_footer(text: str) -> bool:
+    return bool(_ROW_COUNT.fullmatch(text) or _RULE.fullmatch(text))
 
 
 def _has_one_cell(row: Row) -> bool:

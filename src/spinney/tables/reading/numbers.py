@@ -13,15 +13,28 @@ CODE = r"0[0-9]+"
 
 _GROUPED_BY_DOT = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _INFINITE = r"(?i:[-+]?inf(?:inity)?)"
-CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY)"
+_ABBREVIATED = "Rs|Rp|kr"
+# Without the space, the later ones could as well start a product's code.
+CURRENCY = (
+    r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY"
+    rf"|(?:AUD|BRL|CAD|DKK|HKD|INR|MXN|NOK|NZD|PLN|SEK|SGD|ZAR) |(?:{_ABBREVIATED})[. ])"
+)
 _ACCOUNTING_ZERO = rf"{CURRENCY} *-|- *\p{{Sc}}"
 _STORED = rf"{PLAIN}\x00"
 _UNIT = r"[\p{L}°℃℉‰㎡㎏㎝㎜㎞][\p{L}°/²³·]{0,11}\.?"
+# The dot of Rs. 5 is no decimal mark, the dash of 5,- is no sign, and that of –5 is one.
+_RESPELT = {
+    rf"^([-+(]?(?:{_ABBREVIATED}))\.": "${1} ",
+    r"([0-9][.,])(?:--?|[–—])( ?[\p{Sc}\p{L}]*)$": "${1}00${2}",
+    "^–([0-9])": "-${1}",
+}
 _INTEGER_TYPES = (pl.Int64, pl.UInt64, pl.Int128)
 
 
 def _pattern(decimal: str, group: str) -> str:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:[ '][0-9]{{3}})+))"
+    thousands = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:[ '][0-9]{{3}})+)"
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if group == "," else ""
+    whole = f"(?:[0-9]+|{thousands}{lakhs})"
     bare_end = r"|\." if decimal == r"\." else ""
     size = rf"(?:{whole}(?:{decimal}[0-9]+{bare_end})?|{decimal}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     before, after = rf"(?:{CURRENCY} *)", r"(?: *[%\p{Sc}])?"
@@ -98,6 +111,7 @@ def find_numbers(text: pl.Series, unit: str | None = None) -> Numbers:
     if plain.sum() == text.count():
         either = matching(text, rf"[^.]*|{_GROUPED_BY_DOT}")
         return Numbers(text, {".": plain, ",": either}, plain=True)
+    text = _regular(text)
     bare = Numbers(text, _fitting(text))
     if unit == "" or bare.fits.sum() == text.count():
         return bare
@@ -121,6 +135,13 @@ def units(text: pl.Series) -> pl.Series:
 
 def are_numbers(text: pl.Series) -> pl.Series:
     return find_numbers(text, unit="").fits
+
+
+def _regular(text: pl.Series) -> pl.Series:
+    if text.str.contains("|".join(_RESPELT)).any():
+        for pattern, spelling in _RESPELT.items():
+            text = text.str.replace(pattern, spelling)
+    return text
 
 
 def _fitting(text: pl.Series) -> dict[str, pl.Series]:

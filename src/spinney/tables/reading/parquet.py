@@ -1,6 +1,7 @@
 """Parquet files, whose stored types are trusted."""
 
 import io
+import json
 import re
 
 import polars as pl
@@ -14,6 +15,7 @@ from spinney.tables.reading.parquet_footer import unpacked_size
 from spinney.tables.schema import Column
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_PERIOD_MONTHS = {"M": 1, "Q-DEC": 3, "Y-DEC": 12, "A-DEC": 12}
 
 
 def read_parquet(data: bytes, job: Job) -> pl.DataFrame:
@@ -49,9 +51,23 @@ def stored_frame(labels: list[str], columns: list[pl.Series], job: Job) -> pl.Da
 
 
 def _plain(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = _stored(column, column.dtype)
     if column.dtype.is_decimal():
         return column.cast(pl.String).cast(pl.Float64)
     return column.fill_nan(None) if column.dtype.is_float() else column
+
+
+def _stored(column: pl.Series, dtype: pl.BaseExtension) -> pl.Series:
+    """The values behind a library's own type. pandas counts periods from the start of 1970."""
+    values = column.ext.storage()
+    if dtype.ext_name() != "pandas.period":
+        return values
+    length = json.loads(dtype.ext_metadata() or "{}").get("freq")
+    if length in _PERIOD_MONTHS:
+        months = pl.lit(values) * _PERIOD_MONTHS[length]
+        return pl.select(pl.date(1970 + months // 12, months % 12 + 1, 1)).to_series()
+    return values.cast(pl.Date) if length == "D" else values
 
 
 def _is_misstored(values: pl.Series, column: Column | None) -> bool:

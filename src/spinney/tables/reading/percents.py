@@ -1,13 +1,24 @@
-"""A percent sign on one side of training only, which moves a column by a factor of 100."""
+"""A percent sign in some cells or files only, which moves values by a factor of 100."""
 
 import polars as pl
 
+from spinney.tables.reading.cells import Cells
 from spinney.tables.reading.job import Job, shown
 from spinney.tables.reading.numbers import Numbers
 
 
 def has_percent(numbers: Numbers) -> bool:
     return not numbers.plain and numbers.text.str.contains("%", literal=True).any()
+
+
+def check_bare_cells(cells: Cells, numbers: Numbers, values: pl.Series, job: Job) -> None:
+    """Among percentages, 0.07 is a share, but 7 has probably lost its sign."""
+    bare = ~numbers.text.str.contains("%", literal=True) & (values.cast(pl.Float64).abs() > 1)
+    if bare.any():
+        job.warnings.append(
+            f"column {shown(cells.name)} has percent signs, but not in {cells.first(bare)}. Such "
+            "a 7 is read as 700%: if it means 7%, write that or 0.07."
+        )
 
 
 def check_percents(typed: dict[str, pl.Series], marked: list[str], job: Job) -> None:

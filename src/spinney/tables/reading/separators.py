@@ -97,6 +97,7 @@ def _rival_of_comma(rows: list[Row], data: Content, first_line: int) -> str:
 
 
 def _spaces_fit(rows: list[Row], data: Content) -> bool:
+    rows = list(dropwhile(lambda row: row.cells[0].startswith("#"), rows)) or rows
     widths = {len(row.cells) for row in rows[1:] or rows}
     if len(widths) != 1:
         # Mostly even rows of numbers are a table with a fault, to be refused by line.

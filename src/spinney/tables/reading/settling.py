@@ -1,22 +1,33 @@
 """The decimal mark and the order of day and month, for columns that could be read two ways."""
 
 from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 from spinney.tables.reading.cells import Cells
-from spinney.tables.reading.dates import Dates
+from spinney.tables.reading.dates import Dates, may_be_year_first
 from spinney.tables.reading.job import Job, option, shown
 from spinney.tables.reading.numbers import Numbers
 
 _ORDERS = {True: "day-first", False: "month-first"}
 
+Choice = TypeVar("Choice", str, bool)
 
-class DecimalMarks:
-    """Decides each column by its own cells, the option, the other columns, then the dialect."""
 
-    def __init__(self, shown_marks: Iterable[str], job: Job) -> None:
+class _Convention(Generic[Choice]):
+    """A choice that a file makes. It starts from those of the columns that fit only one."""
+
+    def __init__(self, shown_choices: Iterable[Choice], job: Job) -> None:
         self._job = job
-        self._shown = set(shown_marks)
-        self.used = set(self._shown)
+        self.used: set[Choice] = set(shown_choices)
+        self._shown: Choice | None = self.agreed
+
+    @property
+    def agreed(self) -> Choice | None:
+        return next(iter(self.used)) if len(self.used) == 1 else None
+
+
+class DecimalMarks(_Convention[str]):
+    """Decides each column by its own cells, the option, the other columns, then the dialect."""
 
     def of(self, cells: Cells, numbers: Numbers) -> str:
         given, own = self._job.options.decimal, numbers.shown_marks
@@ -35,13 +46,11 @@ class DecimalMarks:
             )
         if own or not numbers.ambiguous.any():
             return own[0] if own else "."
-        mark = given or self._undecided(cells, numbers)
+        mark = given or self._shown or self._undecided(cells, numbers)
         self.used.add(mark)
         return mark
 
     def _undecided(self, cells: Cells, numbers: Numbers) -> str:
-        if len(self._shown) == 1:
-            return next(iter(self._shown))
         separator = self._job.conventions.get("sep")
         written = numbers.text.filter(numbers.ambiguous)
         marks = {mark for mark in ".," if written.str.contains(mark, literal=True).any()}
@@ -60,13 +69,8 @@ class DecimalMarks:
         )
 
 
-class DateOrders:
+class DateOrders(_Convention[bool]):
     """Decides each column by its own cells, the option, the other columns, then the model."""
-
-    def __init__(self, shown_orders: Iterable[bool], job: Job) -> None:
-        self._job = job
-        self._shown = set(shown_orders)
-        self.used = set(self._shown)
 
     def of(self, cells: Cells, dates: Dates) -> bool:
         given, own = self._job.options.dayfirst, dates.shown_orders
@@ -82,6 +86,11 @@ class DateOrders:
                 f"column {shown(cells.name)} was read {_ORDERS[own[0]]}, since "
                 f"{cells.first(dates.only(own[0]))} can't be read otherwise."
             )
+        if given is None and self._job.columns is None and may_be_year_first(cells.values):
+            self._job.warnings.append(
+                f"column {shown(cells.name)} has dates such as {cells.first(dates.fits)}, read "
+                "with the year last. If it comes first, write it with four digits."
+            )
         if own or not dates.ambiguous.any():
             return own[0] if own else True
         dayfirst = self._undecided(cells, dates) if given is None else bool(given)
@@ -89,8 +98,8 @@ class DateOrders:
         return dayfirst
 
     def _undecided(self, cells: Cells, dates: Dates) -> bool:
-        if len(self._shown) == 1:
-            return next(iter(self._shown))
+        if self._shown is not None:
+            return self._shown
         if "dayfirst" in self._job.options.fallback:
             return bool(self._job.options.fallback["dayfirst"])
         raise ValueError(
@@ -102,14 +111,12 @@ class DateOrders:
 
 def record(marks: DecimalMarks, orders: DateOrders, job: Job) -> None:
     """Note what the whole file agreed on, for the description and for the model."""
-    mark = job.options.decimal or (next(iter(marks.used)) if len(marks.used) == 1 else None)
+    mark = job.options.decimal or marks.agreed
     if mark is not None:
         job.conventions["decimal"] = mark
     if "," in marks.used:
         job.dialect.append("decimal commas" + (" and points" if "." in marks.used else ""))
-    dayfirst = job.options.dayfirst
-    if dayfirst is None and len(orders.used) == 1:
-        dayfirst = next(iter(orders.used))
+    dayfirst = orders.agreed if job.options.dayfirst is None else job.options.dayfirst
     if dayfirst is not None:
         job.conventions["dayfirst"] = bool(dayfirst)
     if orders.used:

@@ -6,9 +6,11 @@ import mmap
 import os
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from spinney.core.threads import Result, map_in_order, thread_count
 from spinney.tables.reading.job import Job
 from spinney.tables.reading.limits import check_unpacked
 from spinney.tables.safe_text import nearest
@@ -45,6 +47,16 @@ class _Stream(io.RawIOBase):
 def text_stream(data: Content) -> io.TextIOWrapper:
     """UTF-8 as lines that all end in a line feed. A sample may stop within a character."""
     return io.TextIOWrapper(io.BufferedReader(_Stream(data)), encoding="utf-8", errors="replace")
+
+
+def map_blocks(work: Callable[[memoryview], Result], data: Content) -> list[Result]:
+    """`work` on each few megabytes of whole lines, on all cores."""
+    view, blocks, start = memoryview(data), [], 0
+    while start < len(data):
+        end = (data.find(b"\n", start + _CHUNK) + 1) or len(data)
+        blocks.append(view[start:end])
+        start = end
+    return list(map_in_order(work, blocks, thread_count(-1 if len(blocks) > 1 else 1)))
 
 
 def load(path: str | os.PathLike[str]) -> Content:

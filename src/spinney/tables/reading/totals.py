@@ -5,7 +5,13 @@ import polars as pl
 from spinney.tables.reading.cells import SPACES, narrowed, trimmed
 from spinney.tables.reading.numbers import find_numbers
 
-_LABELS = {"total", "totals", "grandtotal", "sum", "合计", "总计"}
+# Without spaces. "All" is pandas' word, and most of the others are Excel's.
+_LABELS = {
+    *("total", "totals", "grandtotal", "sum", "all", "summe", "gesamt", "gesamtergebnis"),
+    *("insgesamt", "totalgénéral", "totalgeneral", "totalgeral", "totale", "totalecomplessivo"),
+    *("totaal", "eindtotaal", "totalt", "suma", "razem", "celkem", "toplam", "итого", "всего"),
+    *("合计", "总计", "合計", "總計", "総計", "합계", "총합계"),
+}
 _TOLERANCE = 1e-3
 
 
