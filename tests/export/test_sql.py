@@ -219,12 +219,38 @@ def test_names_that_postgres_cannot_hold_are_refused(names, message):
         to_sql(renamed(chain_model(4, 2), *names), "t", "postgres")
 
 
-def test_too_large_a_model_is_refused_with_a_remedy(monkeypatch):
-    with pytest.raises(ValueError, match=r"2,101 columns.*SQLite.*fewer columns"):
-        to_sql(chain_model(2100, 2100), "t", "sqlite")
-    monkeypatch.setattr(SQLite, "most_entries", 100)
-    with pytest.raises(ValueError, match=r"too large for SQLite.*2\.1 times.*max_leaf_nodes"):
-        to_sql(chain_model(100, 2), "t", "sqlite")
+@pytest.mark.parametrize(
+    ("dialect", "most"), [("sqlite", 2000), ("postgres", 1600), ("duckdb", 5000)]
+)
+def test_columns_up_to_the_limit_run_and_one_more_is_refused(request, dialect, most):
+    widest = chain_model(most - 1, most - 1)
+    # DuckDB takes a minute to plan so wide a query.
+    if dialect == "duckdb":
+        assert f'"x{most - 2}"' in to_sql(widest, "t", dialect)
+    else:
+        # So many doubles would not fit in one of PostgreSQL's rows.
+        rows = numbers_for(widest, 2).cast(pl.Float32)
+        Engine(dialect, request.getfixturevalue(dialect)).check(widest, rows)
+    with pytest.raises(ValueError, match=rf"{most + 1:,} columns.*{most:,}.*fewer columns"):
+        to_sql(chain_model(most, most), "t", dialect)
+
+
+def test_entries_up_to_the_limit_run_and_more_are_refused_with_a_remedy(engine, monkeypatch):
+    # 50 splits and 51 leaves.
+    model, dialect = chain_model(50, 2), type(DIALECTS[engine.dialect])
+    monkeypatch.setattr(dialect, "most_entries", 101)
+    engine.check(model, numbers_for(model))
+    monkeypatch.setattr(dialect, "most_entries", 100)
+    with pytest.raises(ValueError, match=r"too large.*needs 101 .*1\.1 times.*max_leaf_nodes"):
+        to_sql(model, "t", engine.dialect)
+
+
+@pytest.mark.parametrize(("dialect", "most"), [("postgres", 300), ("duckdb", 1000)])
+def test_the_form_changes_just_past_the_limit_on_cases(request, dialect, most):
+    largest = chain_model(most, 2)
+    Engine(dialect, request.getfixturevalue(dialect)).check(largest, numbers_for(largest))
+    assert "RECURSIVE" not in to_sql(largest, "t", dialect)
+    assert "RECURSIVE" in to_sql(chain_model(most + 1, 2), "t", dialect)
 
 
 def test_bad_arguments_are_refused():

@@ -114,7 +114,7 @@ class Postgres(Dialect):
 
 class SQLite(Dialect):
     title = "SQLite"
-    # Its parser takes some 1.5 kB of memory for each split or entry.
+    # Its parser takes up to 3 kB of memory for each split or entry.
     most_cases = 1_000_000
     # Its parser's stack holds 18 in all, before version 3.46.
     deepest_case = 9
