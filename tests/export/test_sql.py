@@ -176,6 +176,14 @@ def test_times_of_day(engine):
     engine.check(memorising(frame), frame, stored, ["TIME"])
 
 
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP"])
+def test_days_as_categories(engine, kind):
+    frame = pl.DataFrame({"day": [dt.datetime(2024, 3, day) for day in (1, 2, 3)]})
+    stored = frame.select(pl.col("day").dt.to_string("%F" if kind == "DATE" else "%F %T"))
+    with pytest.warns(UserWarning, match="'day' as text, such as '2024-03-01'"):
+        engine.check(memorising(frame, categorical_features=["day"]), frame, stored, [kind])
+
+
 @pytest.mark.filterwarnings("ignore:Column 'x' has categories that differ")
 def test_categories_that_look_alike_stay_apart(engine, form):
     texts = ["a", "A", "a ", "NULL", "nan", "\\" * 1500, "", None]

@@ -14,7 +14,7 @@ def to_sql(model: Model, table: str, dialect: str = "duckdb") -> str:
     """A SELECT of the columns of the table or view named `table`, and the model's prediction."""
     if not isinstance(table, str):
         raise TypeError(f"table is a {type(table).__name__}. Give the table's name, as text.")
-    if dialect not in DIALECTS:
+    if str(dialect) not in DIALECTS:
         raise ValueError(
             f"dialect is {dialect!r}. Choose from {', '.join(map(repr, DIALECTS))}."
             f"{nearest(str(dialect), DIALECTS)}"

@@ -1,5 +1,6 @@
 """What both forms of the SQL query share: the table's cells going in, and the names coming out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,11 @@ from spinney.export.naming import category_type, free_prefix, output_names, plai
 from spinney.export.sql_dialects import Dialect
 from spinney.model.model import Model
 from spinney.tables.schema import Column
+from spinney.tables.warning import warn
+
+# How a model spells dates and durations that were made categories. It holds them as text.
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME = re.compile(rf"{_DAY.pattern}(T[\d:.]+)?|(-?\d+ days?, )?\d+:\d\d:[\d.]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +69,16 @@ class Query:
             dialect.text(text if dialect.holds_nul or "\0" not in text else "")
             for text in map(str, column.categories or [""])
         ]
-        return dialect.position(f"NULLIF({dialect.read_text(cell)}, '')", texts)
+        read = dialect.read_text(cell)
+        if _all_spelt(_TIME, column):
+            warn(
+                f"The query matches the categories of {column.name!r} as text, such as "
+                f"{column.categories[0]!r}. Check that the database's column casts to that text."
+            )
+        if _all_spelt(_DAY, column):
+            # pandas has no type for days, so they reach a database as timestamps.
+            read = f"replace({read}, ' 00:00:00', '')"
+        return dialect.position(f"NULLIF({read}, '')", texts)
 
     @cached_property
     def outputs(self) -> list[str]:
@@ -95,6 +110,11 @@ class Query:
     def named(self, predictions: Sequence[str]) -> str:
         pairs = zip(predictions, self.outputs, strict=True)
         return ",\n".join(f"{prediction} AS {name}" for prediction, name in pairs)
+
+
+def _all_spelt(spelling: re.Pattern[str], column: Column) -> bool:
+    categories = column.categories
+    return bool(categories) and all(spelling.fullmatch(str(value)) for value in categories)
 
 
 def _read_boolean(cell: str) -> str:
