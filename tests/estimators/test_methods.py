@@ -43,3 +43,8 @@ def test_the_pruning_path_ends_at_the_root_and_fits_nothing():
     assert_allclose(path.impurities[[0, -1]], [0, y.var()], atol=1e-12)
     assert path.ccp_alphas[0] == 0
     assert not hasattr(tree, "tree_")
+
+
+def test_an_infinite_category_is_ready_for_json():
+    tree = spinney.ID3Classifier(categorical_features=[0]).fit([[1.0], [np.inf]], ["a", "b"])
+    assert tree.to_dict()["nodes"][0]["categories"] == [[1.0], ["inf"]]

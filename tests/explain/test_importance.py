@@ -75,3 +75,9 @@ def test_training_rows_and_undefined_skill_get_warnings():
         tree.permutation_importance([[1], [0]], [2, 0])
     with pytest.warns(UserWarning, match="undefined"):
         assert tree.permutation_importance([[0], [1]], [1, 1])["importance"].is_nan().all()
+
+
+def test_one_row_has_no_importances():
+    tree = spinney.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+    with pytest.warns(UserWarning, match="One row"):
+        assert np.isnan(tree.permutation_importance([[1]], [1])["importance"][0])

@@ -106,3 +106,12 @@ def test_variance_at_any_scale(scale, offset):
     row = split_table(scipy.sparse.csr_array([[0], [1], [2], [3]]), y, task="regression").row(0)
     assert row[1] == "<= 1.5 | > 1.5"
     assert [value / scale**2 for value in row[2:]] == pytest.approx([26, 25])
+
+
+def test_a_perfect_split_gains_no_more_than_there_is():
+    for ones in range(1, 30):
+        labels = np.arange(60) < ones
+        row = split_table(labels[:, None], labels).row(0, named=True)
+        assert row["gain"] <= row["entropy"]
+        assert row["gini_gain"] <= row["gini"]
+        assert 1 - 1e-12 < row["gain_ratio"] <= 1

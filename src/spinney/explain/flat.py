@@ -1,5 +1,6 @@
 """A tree as plain lists and dicts, ready for JSON."""
 
+import math
 import sys
 from typing import Any
 
@@ -9,7 +10,9 @@ from spinney.explain.outline import Outline, Visit
 from spinney.model.tree import Missing
 from spinney.scoring.scorecard import plain
 
+# JSON has no infinity. The largest float parts finite values in the same way.
 _LARGEST = sys.float_info.max
+_INFINITIES = (-math.inf, math.inf)
 
 
 def tree_dict(outline: Outline) -> dict[str, Any]:
@@ -45,10 +48,11 @@ def _split(outline: Outline, visit: Visit) -> dict[str, Any]:
         given = visit.path.get(int(nodes.column[node]))
         narrowed = [both(given, own) for own in branch_conditions(nodes, node, column)]
         split["categories"] = [
-            members.categories(column) for members in narrowed if isinstance(members, Members)
+            [str(value) if value in _INFINITIES else value for value in members.categories(column)]
+            for members in narrowed
+            if isinstance(members, Members)
         ]
     else:
-        # JSON has no infinity, and the largest float parts finite values in the same way.
         split["threshold"] = max(-_LARGEST, min(float(nodes.number[node]), _LARGEST))
     shared = nodes.missing[node] == Missing.SHARED
     return split | {"missing": "shared" if shared else missing_child(nodes, node)}

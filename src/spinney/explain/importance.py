@@ -71,12 +71,12 @@ def importance_of(
     With `columns`, all others are known to have an importance of 0.
     """
     figures = np.zeros((len(table.schema), 3))
-    if held.losses.defined:
+    if held.losses.defined and len(held.rows) > 1:
         shuffler = _Shuffler(held, table, predict, seed)
         for column in range(len(figures)) if columns is None else columns:
             figures[column] = skill_gap(held.losses, shuffler.losses(column))[:3]
     else:
-        warn(UNDEFINED)
+        warn("One row can't be shuffled. Give more." if held.losses.defined else UNDEFINED)
         figures[:] = np.nan
     importance, low, high = figures.T
     frame = pl.DataFrame(

@@ -45,16 +45,19 @@ class Classes:
         pairs, counts = np.unique(branches * len(totals) + self.labels, return_counts=True)
         branch, label = np.divmod(pairs, len(totals))
         within, overall = counts / sizes[branch], totals / rows
-        gain = max(0.0, float(counts @ np.log2(within / overall[label])) / rows)
-        gini, split_information = 1 - float(overall @ overall), _entropy(sizes)
+        entropy, split_information = _entropy(totals), _entropy(sizes)
+        gini = 1 - float(overall @ overall)
+        gain = float(counts @ np.log2(within / overall[label])) / rows
+        # Rounding must not take a gain past its bounds, or a ratio past 1.
+        gain = max(0.0, min(gain, entropy, split_information))
         return {
-            "entropy": _entropy(totals),
+            "entropy": entropy,
             "conditional_entropy": float(counts @ np.log2(1 / within)) / rows,
             "gain": gain,
             "split_information": split_information,
             "gain_ratio": gain / split_information if split_information else np.nan,
             "gini": gini,
-            "gini_gain": max(0.0, float(counts @ (within - overall[label])) / rows),
+            "gini_gain": max(0.0, min(float(counts @ (within - overall[label])) / rows, gini)),
         }
 
 
