@@ -7,10 +7,10 @@ from cyclopts import Parameter
 
 from spinney.cli import output
 from spinney.cli.flags import ModelPath
-from spinney.cli.paths import guard_outputs, require_file
+from spinney.cli.paths import guard_outputs
+from spinney.cli.saved import open_model
 from spinney.export.onnx_graph import to_onnx
 from spinney.export.sql import to_sql
-from spinney.model.file import load_model
 from spinney.model.model import Model
 from spinney.tables.safe_text import counted, printable
 from spinney.tables.writing import replacing
@@ -42,9 +42,8 @@ def export(
     """
     if format == "onnx" and (table is not None or dialect is not None):
         raise ValueError("--table and --dialect are for --format sql. Leave them out for ONNX.")
-    require_file(model)
     guard_outputs({"--out": out}, [model])
-    loaded = load_model(model)
+    loaded = open_model(model)
     name = _DEFAULT_TABLE if table is None else table
     if out is None and sys.stdout.isatty():
         _check_fit_for_terminal(loaded, format, name)

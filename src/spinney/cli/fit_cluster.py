@@ -18,7 +18,6 @@ from spinney.cli import output, parquet_parts
 from spinney.cli.dataset import features
 from spinney.cli.fit_run import Outcome, Request, run
 from spinney.cli.parquet_parts import Slice
-from spinney.cli.paths import require_file
 from spinney.cli.saved import read_labelled
 from spinney.cli.summary import Summary
 from spinney.cli.task import is_classes
@@ -31,6 +30,7 @@ from spinney.model.model import Model
 from spinney.reporting.evidence import FoldKeeper
 from spinney.scoring.scorecard import held_out_of
 from spinney.tables.reading import Reading
+from spinney.tables.reading.source import require_file
 from spinney.tables.safe_text import counted
 
 # A single file of up to this many cells is read here and sent, so the workers needn't see it.

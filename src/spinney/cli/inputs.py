@@ -6,7 +6,6 @@ from dataclasses import replace
 import polars as pl
 
 from spinney.cli.flags import ReadFlags
-from spinney.cli.paths import require_file
 from spinney.tables.matching import fold, listing
 from spinney.tables.reading import Reading, read
 from spinney.tables.safe_text import counted, nearest
@@ -15,7 +14,6 @@ _MOST_NAMES_LISTED = 12
 
 
 def read_training_table(path: str, flags: ReadFlags, may_be_text: Callable[[str], bool]) -> Reading:
-    require_file(path)
     return read(path, replace(flags.options(), may_be_text=may_be_text))
 
 

@@ -14,7 +14,7 @@ from spinney.cluster.census import Partition
 from spinney.tables.matching import listing
 from spinney.tables.reading import ReadOptions
 from spinney.tables.reading.job import Job
-from spinney.tables.reading.parquet import stored_frame
+from spinney.tables.reading.parquet import INDEX_NAME, stored_frame
 
 _SUFFIXES = (".parquet", ".parq", ".pq", "")
 # 64 MB as floats. A larger file is cut, so that the size of a part stays within bounds.
@@ -92,7 +92,7 @@ def _shape(path: str, hive: bool) -> tuple[tuple[str, ...], int]:
         names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise ValueError(f"{path} is not a Parquet file, or is damaged.") from None
-    return tuple(name for name in names if not name.startswith(("__index_l", "__null_dask"))), rows
+    return tuple(name for name in names if not INDEX_NAME.fullmatch(name)), rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,18 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from spinney.tables.safe_text import nearest
-
-STANDARD_INPUT = "-"
-
-
-def require_file(path: str) -> None:
-    """Refuse a path that names nothing, suggesting the nearest name in its folder."""
-    given = Path(path).expanduser()
-    if path == STANDARD_INPUT or given.exists():
-        return
-    neighbours = os.listdir(given.parent) if os.access(given.parent, os.R_OK | os.X_OK) else []
-    raise FileNotFoundError(f"There is no file {path!r}.{nearest(given.name, neighbours)}")
+from spinney.tables.reading.source import STANDARD_INPUT
 
 
 def guard_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:

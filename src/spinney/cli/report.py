@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from spinney.cli import output
 from spinney.cli.flags import WORKED_OUT, Jobs, ModelPath, ReadFlags, TablePath
 from spinney.cli.learning import cross_validate, fit_all_rows
-from spinney.cli.paths import STANDARD_INPUT, guard_outputs
+from spinney.cli.paths import guard_outputs
 from spinney.cli.saved import Labelled, open_model, read_labelled
 from spinney.core.threads import thread_count
 from spinney.learn.assess import assess_model, design_for
@@ -19,6 +19,7 @@ from spinney.model.model import Model
 from spinney.reporting.evidence import Evidence, FoldKeeper, from_new_rows
 from spinney.reporting.page import Report, Source
 from spinney.scoring.scorecard import Scorecard
+from spinney.tables.reading.source import STANDARD_INPUT
 from spinney.tables.writing import replacing
 
 if TYPE_CHECKING:

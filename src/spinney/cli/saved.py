@@ -9,13 +9,13 @@ from spinney.cli import output
 from spinney.cli.dataset import placing_of, weights_of
 from spinney.cli.flags import ReadFlags
 from spinney.cli.inputs import find_column, require_column, with_target
-from spinney.cli.paths import require_file
 from spinney.learn.assess import NewRows
 from spinney.learn.training import Training
 from spinney.model.file import load_model
 from spinney.model.model import Model
 from spinney.scoring.plan import Plan
 from spinney.tables.reading import Reading, read
+from spinney.tables.reading.source import require_file
 from spinney.tables.safe_text import counted
 from spinney.tables.schema import Column
 from spinney.tables.target import Target, encode_groups
@@ -30,7 +30,6 @@ def read_for_model(
     path: str, flags: ReadFlags, model: Model, more: Sequence[Column] = ()
 ) -> Reading:
     """Read each of the model's columns, and of `more`, as the type that it was trained on."""
-    require_file(path)
     options = flags.options(model.origin.get("conventions"))
     if not model.schema.named:
         return read(path, options)

@@ -16,7 +16,6 @@ from spinney.cli.inputs import (
     unnamed,
     with_target,
 )
-from spinney.cli.paths import require_file
 from spinney.core.arrays import Array
 from spinney.scoring.outside import score_predictions
 from spinney.tables.matching import Matcher
@@ -102,7 +101,6 @@ def _note_gaps(frame: pl.DataFrame, actual: str, predicted: str) -> None:
 
 def _training_targets(path: str, flags: ReadFlags, scored: Reading, like: pl.Series) -> Array:
     """Only that column is typed, so no other can stand in the way."""
-    require_file(path)
     column = Column(like.name)
     if not like.dtype.is_numeric():
         column = Column(like.name, "category", tuple(unnamed(like).unique().sort().to_list()))

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from spinney.cli.flags import ModelPath
-from spinney.cli.paths import require_file
 from spinney.explain import readable
 from spinney.model.file import load_model
+from spinney.tables.reading.source import require_file
 
 _TEXTS = {"text": readable.to_text, "rules": readable.to_rules, "dot": readable.to_dot}
 

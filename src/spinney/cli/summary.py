@@ -8,8 +8,8 @@ from typing import Any
 from spinney.cli import output
 from spinney.cli.dataset import GUESSED, Dataset
 from spinney.cli.output import shortened
-from spinney.cli.paths import STANDARD_INPUT
 from spinney.tables.matching import listing
+from spinney.tables.reading.source import STANDARD_INPUT
 from spinney.tables.safe_text import counted
 from spinney.tables.schema import Column, Schema
 from spinney.tables.target import Outputs

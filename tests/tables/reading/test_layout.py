@@ -16,6 +16,8 @@ TABLE = {"shop": ["Mill", "Quay"], "size": ["big", "small"], "sold": [10, 32]}
         (BODY + "\nSource: tills\n", "1 note"),
         (BODY + "Total,,42\nSource: tills,,\n", "total on line 4"),
         (BODY + "合计,,42.01\n", "total"),
+        (BODY + "Total,,42\nAverage,,21\n", "2 rows of totals"),
+        (BODY + "Mean,,21\nSum,,42\n", "from line 4"),
         (BODY + "Gesamt,,42\n", "total"),
         (BODY + "Total général,,42\n", "total"),
         (BODY + "\x1a", None),
@@ -43,6 +45,13 @@ def test_rows_that_only_look_like_totals_or_notes_stay(table):
     assert table(BODY + "Total,big,7\n")["shop"] == ["Mill", "Quay", "Total"]
     assert table(BODY + "Pier,,\n")["sold"] == [10, 32, None]
     assert table(BODY + "\nPier,,\nDock,big,1\n")["sold"] == [10, 32, None, 1]
+
+
+def test_a_total_without_a_label_stays_with_a_warning(table):
+    rows = "shop,sold\n" + "".join(f"Mill,{sold}\n" for sold in range(1, 7))
+    assert table(rows + ",21\n", warns="line 8 holds only sums")["sold"][-1] == 21
+    assert table(rows + ",20\n")["sold"][-1] == 20
+    assert table(rows + "Quay,21\n")["sold"][-1] == 21
 
 
 def test_a_title_over_two_columns(table):
@@ -79,6 +88,10 @@ def test_uneven_rows_are_refused_by_line(table, content, line):
         ("firm,2024-01-01\na,1\n", ["firm", "2024-01-01"]),
         ("0,1,2\n0.5,7,x\n", ["0", "1", "2"]),
         ("0,1,label\n0.5,7,x\n", ["0", "1", "label"]),
+        ("1,2,3,label\n0.5,0.1,0.7,x\n", ["1", "2", "3", "label"]),
+        ("1,2,3\n4,5,7\n", None),
+        ("2,4,6,8,10,12,14,16\n5,1,7,3,3,9,0,2\n", [str(name) for name in range(2, 17, 2)]),
+        ("1,2,3,4,5,6,7,8\n2,3,4,5,6,7,8,9\n", None),
         ("5km,10km\n21,45\n", ["5km", "10km"]),
         (",colour\n0,red\n1,blue\n", ["colour"]),
         ("a,a,a_2,,*,^a$\n1,2,3,4,5,6\n", ["a", "a_3", "a_2", "column_4", "*", "^a$"]),

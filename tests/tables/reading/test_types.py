@@ -1,6 +1,6 @@
 """What each column is taken to hold."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -40,6 +40,7 @@ SIX = ["1", "2", "3", "4", "5", "6"]
         (["CAD12", "CAD13"], ["CAD12", "CAD13"]),
         (["1", "\\N", "(null)", "#NV", "#WERT!", "#¡DIV/0!", "#Н/Д", "#NOM?"], [1] + [None] * 7),
         (["2011-12", "2010-11"], ["2011-12", "2010-11"]),
+        (["2 days 01:30:00", "-1 days +23:00:00"], [timedelta(2, 5400), timedelta(hours=-1)]),
         (["2", "2-"], ["2", "2-"]),
         (["35元", "40元"], [35, 40]),
         (["12 kg", "500 g"], ["12 kg", "500 g"]),

@@ -21,7 +21,7 @@ from spinney.tables.reading.rows import (
     split_rows,
 )
 from spinney.tables.reading.source import Content
-from spinney.tables.reading.totals import ends_in_total
+from spinney.tables.reading.totals import may_end_in_bare_total, summary_rows
 
 _QUOTING_SAMPLE_BYTES = 1 << 16
 
@@ -45,9 +45,15 @@ def read_delimited(data: Content, job: Job) -> pl.DataFrame:
 def finish(block: Block, job: Job, unquoted: Unquoted = lambda: None) -> pl.DataFrame:
     """From rows of text, whether a file's or a sheet's, to the typed table."""
     frame = block.frame
-    if ends_in_total(frame):
-        job.warnings.append(f"left out the total on {block.locate(frame.height - 1)}.")
-        frame = frame.head(-1)
+    if count := summary_rows(frame):
+        what = "the total on" if count == 1 else f"{count} rows of totals and averages, from"
+        job.warnings.append(f"left out {what} {block.locate(frame.height - count)}.")
+        frame = frame.head(-count)
+    elif may_end_in_bare_total(frame):
+        job.warnings.append(
+            f"{block.locate(frame.height - 1)} holds only sums of the rows above, and was kept. If "
+            "it is a total, delete it or label it Total."
+        )
     columns = name_columns(frame, block.header, job)
     return typed_frame(columns, Origin(block.locate, unquoted, block.numbers_had_na), job)
 

@@ -22,6 +22,8 @@ _FEWEST_MEASUREMENTS = 6
 _STRAY_SHARE = 0.1
 _STRAY_SPELLINGS = 3
 _LONGEST_INTEGER = 38
+# A duration as pandas writes it. Without the days, it might be a time of day.
+_DAYS_AND_CLOCK = r"-?[0-9]{1,6} days?,? \+?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 _BOOLEAN = "(?i:true|false)"
 # A loose test, which spares most columns of words the strict ones.
 MAY_BE_VALUE = (
@@ -60,6 +62,8 @@ def examine(cells: Cells, job: Job) -> Finding:
     numbers = find_numbers(values)
     if numbers.fits.sum() == present.sum():
         return "text" if _are_codes(numbers) else numbers
+    if matching(values, _DAYS_AND_CLOCK).sum() == present.sum():
+        return Finished(cells.spread(find_durations(values)))
     if are_seasons(values):
         return "text"
     found = _dates(cells, job)

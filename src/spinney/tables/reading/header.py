@@ -1,5 +1,7 @@
 """Whether a table's first row names its columns or is data."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -18,12 +20,13 @@ from spinney.tables.reading.cells import (
 )
 from spinney.tables.reading.dates import are_dates
 from spinney.tables.reading.job import Job
-from spinney.tables.reading.numbers import are_numbers, units
+from spinney.tables.reading.numbers import PLAIN, are_numbers, units
 
 _TEXT = "text"
 _JUDGED_COLUMNS = 2000
 _JUDGED_ROWS = 200
 _JUDGED_CELLS = 20_000
+_FEWEST_STEPS = 8
 _YEARS = range(1800, 2201)
 
 Grid = Sequence[Sequence[str]]
@@ -67,7 +70,9 @@ def _looks_like_data(rows: Grid, job: Job) -> bool:
     if any(above[index] not in (below[index], None) for index in typed):
         return False
     numbered = [index for index in typed if above[index] is not None]
-    return not (_are_positions(first, rows) or _are_year_names(rows, numbered))
+    return not (
+        _are_positions(first, rows) or _are_year_names(rows, numbered) or _is_scale(rows, numbered)
+    )
 
 
 def _shapes(rows: Grid, job: Job) -> tuple[list[str | None], list[str | None]]:
@@ -120,6 +125,26 @@ def _are_positions(first: list[str], rows: Grid) -> bool:
         return False
     others = [index for index, name in enumerate(first) if name and not name.isdigit()]
     return not any(_is_value(first[index], _under(rows, index)) for index in others)
+
+
+def _is_scale(rows: Grid, numbered: list[int]) -> bool:
+    """Whether the first row rises in even steps, as weeks or wavelengths do, unlike its columns."""
+    names, *below = (
+        [row[at].strip(SPACES) for at in numbered if at < len(row)] for row in rows[:10]
+    )
+    if not below or not _rises_evenly(names):
+        return False
+    if len(names) >= _FEWEST_STEPS:
+        return not any(map(_rises_evenly, below))
+    fractions = [bool(re.search("[.,][0-9]", cell)) for row in below for cell in row]
+    return all(map(str.isdigit, names)) and all(fractions) and names[0] == "1"
+
+
+def _rises_evenly(cells: list[str]) -> bool:
+    if len(cells) < 3 or not all(re.fullmatch(PLAIN, cell) for cell in cells):
+        return False
+    steps = [float(later) - float(earlier) for earlier, later in pairwise(cells)]
+    return steps[0] > 0 and all(math.isclose(step, steps[0], rel_tol=1e-6) for step in steps)
 
 
 def _is_value(cell: str, below: list[str]) -> bool:

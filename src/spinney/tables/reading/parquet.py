@@ -14,7 +14,8 @@ from spinney.tables.reading.naming import distinct_names, forced_categories, mat
 from spinney.tables.reading.parquet_footer import unpacked_size
 from spinney.tables.schema import Column
 
-_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+# What pandas and Dask call an index that has no name.
+INDEX_NAME = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _PERIOD_MONTHS = {"M": 1, "Q-DEC": 3, "Y-DEC": 12, "A-DEC": 12}
 
 
@@ -28,7 +29,7 @@ def read_parquet(data: bytes, job: Job) -> pl.DataFrame:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = shown(str(error).partition("\n")[0])
         raise ValueError(f"the Parquet file is damaged ({reason}).") from None
-    kept = [column for column in frame if not _PANDAS_INDEX.fullmatch(column.name)]
+    kept = [column for column in frame if not INDEX_NAME.fullmatch(column.name)]
     return stored_frame([column.name for column in kept], kept, job)
 
 

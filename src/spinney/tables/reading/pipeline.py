@@ -22,7 +22,9 @@ def read_file(path: str | os.PathLike[str], job: Job) -> pl.DataFrame:
     """Read the table, and put the file's name before each refusal and warning."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a file's name or '-', not a {type(path).__name__}.")
-    label = "Standard input" if os.fspath(path) == "-" else printable(os.fspath(path))
+    label = (
+        "Standard input" if os.fspath(path) == source.STANDARD_INPUT else printable(os.fspath(path))
+    )
     try:
         frame = _read_content(source.unpacked(source.load(path), job), job)
     except ValueError as error:

@@ -15,6 +15,8 @@ from spinney.tables.reading.job import Job
 from spinney.tables.reading.limits import check_unpacked
 from spinney.tables.safe_text import nearest
 
+STANDARD_INPUT = "-"
+
 _GZIP = b"\x1f\x8b"
 _CHUNK = 1 << 22
 _LEAST_MAPPED = 1 << 20
@@ -59,16 +61,24 @@ def map_blocks(work: Callable[[memoryview], Result], data: Content) -> list[Resu
     return list(map_in_order(work, blocks, thread_count(-1 if len(blocks) > 1 else 1)))
 
 
+def require_file(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that names nothing, suggesting the nearest name in its folder."""
+    given = Path(path).expanduser()
+    if os.fspath(path) == STANDARD_INPUT or given.exists():
+        return
+    listable = given.parent.is_dir() and os.access(given.parent, os.R_OK | os.X_OK)
+    hint = nearest(given.name, os.listdir(given.parent) if listable else [])
+    raise FileNotFoundError(f"There is no file {os.fspath(path)!r}.{hint}")
+
+
 def load(path: str | os.PathLike[str]) -> Content:
-    if os.fspath(path) == "-":
+    if os.fspath(path) == STANDARD_INPUT:
         return sys.stdin.buffer.read()
+    require_file(path)
     file = Path(path).expanduser()
     if file.is_dir():
         raise IsADirectoryError(f"{str(file)!r} is a folder. Name a table file.")
-    try:
-        return _mapped(file) or file.read_bytes()
-    except FileNotFoundError:
-        raise FileNotFoundError(f"There is no file {str(file)!r}.{_hint(file)}") from None
+    return _mapped(file) or file.read_bytes()
 
 
 def _mapped(file: Path) -> MappedFile | None:
@@ -81,13 +91,6 @@ def _mapped(file: Path) -> MappedFile | None:
             return None
     data.path = file.resolve()
     return data
-
-
-def _hint(file: Path) -> str:
-    try:
-        return nearest(file.name, os.listdir(file.parent))
-    except OSError:
-        return ""
 
 
 def unpacked(data: Content, job: Job) -> Content:
