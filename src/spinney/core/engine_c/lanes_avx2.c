@@ -15,6 +15,7 @@
 #define LANES 8
 #define NAMED(search) search##_avx2
 #include "lanes.h"
+#include "lanes_entropy.h"
 #include "lanes_gather.h"
 #include "lanes_buckets.h"
 #include "lanes_random.h"

@@ -17,6 +17,7 @@
 #define WIDE_REGISTERS
 #define NAMED(search) search##_avx512
 #include "lanes.h"
+#include "lanes_entropy.h"
 #include "lanes_gather.h"
 #include "lanes_random.h"
 #include "lanes_rows.h"

@@ -18,6 +18,7 @@
 #define WIDE_REGISTERS
 #define NAMED(search) search##_avx512_narrow
 #include "lanes.h"
+#include "lanes_entropy.h"
 #include "lanes_gather.h"
 #include "lanes_buckets.h"
 #include "lanes_random.h"

@@ -8,9 +8,10 @@
 
 /* In units where the node weighs 1. */
 typedef struct {
-    float unit;         /* What one integer of weight is worth. */
-    float weight_slack; /* A sum of weights may be too high by this, */
-    float sum_slack;    /* and a centred sum off by this. */
+    float unit;             /* What one integer of weight is worth. */
+    float weight_slack;     /* A sum of weights may be too high by this, */
+    float sum_slack;        /* and a centred sum off by this. */
+    float loss, loss_slack; /* For entropy: the node's, and how far its children's may be off. */
     float lightest;
     float surely_enough, perhaps_enough; /* Weights at which a side has `min_leaf` rows. */
     float to_loss;                       /* From a gain to its share of the loss. */
@@ -35,11 +36,14 @@ typedef struct {
     Floats inverse_before, inverse_after;
 } Edge;
 
+INLINE Floats share_of(const Scales *scales, Ints weight) {
+    return TO_FLOATS(weight) * scales->unit;
+}
+
 INLINE Edge edge_at(const Scales *scales, Ints before, Ints total) {
     Floats lightest = SPLAT(Floats, scales->lightest);
-    Floats one = higher(TO_FLOATS(before) * scales->unit - scales->weight_slack, lightest);
-    Floats other =
-        higher(TO_FLOATS(total - before) * scales->unit - scales->weight_slack, lightest);
+    Floats one = higher(share_of(scales, before) - scales->weight_slack, lightest);
+    Floats other = higher(share_of(scales, total - before) - scales->weight_slack, lightest);
     /* A side that is empty at the edge holds a row at any cut, and the other side lacks that row.
      */
     Floats most = 1 - lightest;
@@ -58,23 +62,28 @@ INLINE Floats at_least(const Scales *scales, Floats sum) {
 
 INLINE Floats spread_at(Edge edge) { return edge.inverse_before * edge.inverse_after; }
 
-/* `least` and `most` bound the squared sums at the edge; `inside` bounds the gain in the bucket. */
+/* The gain at the end of a bucket lies between `least` and `most`; none within is above `inside`.
+ */
 INLINE void close_bucket(const Scales *scales, Sweep *sweep, uint32_t bucket, Edge start, Edge end,
                          Floats least, Floats most, Floats inside) {
-    Floats before = TO_FLOATS(end.before) * scales->unit,
-           after = TO_FLOATS(end.after) * scales->unit;
+    Floats before = share_of(scales, end.before), after = share_of(scales, end.after);
     Ints filled = end.before > start.before, has_edge = end.after > 0;
     Ints coarse = bucket ? sweep->coarse : sweep->coarse_first;
     Ints possible = filled & (coarse | has_edge) & (before >= scales->perhaps_enough) &
-                    (TO_FLOATS(start.after) * scales->unit >= scales->perhaps_enough);
+                    (share_of(scales, start.after) >= scales->perhaps_enough);
     Ints certain = filled & has_edge & (lower(before, after) >= scales->surely_enough);
-    Floats ceiling = pick_floats(coarse, inside, most * spread_at(end));
+    Floats ceiling = pick_floats(coarse, inside, most);
     ceiling = ceiling * (scales->to_loss * (1 + RELATIVE_SLACK)) + ABSOLUTE_SLACK;
     sweep->ceilings[bucket] = ceiling = pick_floats(possible, ceiling, SPLAT(Floats, -1.f));
     sweep->peak = higher(sweep->peak, ceiling);
-    Floats reached = scales->weight_slack > 0 ? least / (before * after) : least * spread_at(end);
     sweep->floor =
-        higher(sweep->floor, where(certain, reached * (scales->to_loss * (1 - RELATIVE_SLACK))));
+        higher(sweep->floor, where(certain, least * (scales->to_loss * (1 - RELATIVE_SLACK))));
+}
+
+/* The least that a cut gains whose squared sums are at least `squares`. */
+INLINE Floats least_gain(const Scales *scales, Edge edge, Floats squares) {
+    if (scales->weight_slack == 0) return squares * spread_at(edge);
+    return squares / (share_of(scales, edge.before) * share_of(scales, edge.after));
 }
 
 /* Two bounds on a cut inside a bucket. Its sum stays within a box. And it gains no more than

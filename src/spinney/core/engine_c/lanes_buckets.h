@@ -10,8 +10,8 @@ enum { KEPT_CELLS_MOST = 1 << 17 };
 /* Writes the group's ceilings, and returns a gain that one of its cuts reaches. */
 static float sweep_group(Worker *worker, Group group, const Scales *scales, Survey *survey,
                          int32_t weight) {
-    Ints total = used_lanes(group) & weight,
-         *sides = ROOM(worker, lane_sides, Ints, scales->channels);
+    Ints total = used_lanes(group) & weight;
+    void *sides = ROOM(worker, lane_sides, ClassSides, scales->channels);
     const Ints *missing = survey->cells + (size_t)survey->buckets * scales->channels;
     bool classes = worker->problem->width;
     survey->gaps = (classes ? weight_in(missing, scales->channels) : unpack(missing).weight) > 0;
@@ -23,6 +23,8 @@ static float sweep_group(Worker *worker, Group group, const Scales *scales, Surv
             survey->coarse,      survey->coarse_first, survey->ceilings + side * survey->buckets,
             .peak = survey->peak};
         if (!classes) sweep_numbers(*scales, &sweep, total);
+        else if (worker->problem->rules.criterion == ENTROPY)
+            sweep_entropy(*scales, &sweep, total, sides);
         else if (scales->channels == 2) sweep_two_classes(*scales, &sweep, total);
         else sweep_classes(*scales, &sweep, total, sides);
         survey->peak = sweep.peak;

@@ -31,6 +31,12 @@ typedef struct {
     Ranks *ranks;     /* Of all the node's rows, if they are held. */
 } Survey;
 
+/* The rounding of each class's x log x, and the loss that `excess` weight can add. */
+static float entropy_slack(double classes, double excess) {
+    double rounding = 1e-6 * (classes + 2) * (1 + log(classes) / 8);
+    return (float)(excess > 0 ? rounding + excess * (2 + log(2 * classes / excess)) : rounding);
+}
+
 static Scales scales_of(Worker *worker, bool whole) {
     const Node *node = &worker->node;
     uint32_t min_leaf = worker->problem->rules.min_leaf;
@@ -49,6 +55,12 @@ static Scales scales_of(Worker *worker, bool whole) {
     };
     if (!worker->problem->width) return scales;
     scales.channels = worker->scalar ? 2 : node->classes;
+    if (worker->problem->rules.criterion == ENTROPY) {
+        scales.loss = (float)(node->loss / node->weight);
+        scales.loss_slack = entropy_slack(scales.channels, weight_slack);
+        scales.to_loss = (float)(node->weight / node->loss);
+        return scales;
+    }
     float *shares = ROOM(worker, lane_shares, float, scales.channels);
     if (worker->scalar) shares[0] = (float)(1 - true_value(worker, 0, 0));
     for (uint32_t place = 0; !worker->scalar && place < node->classes; place++)

@@ -72,11 +72,8 @@ INLINE void clear_side(Side *side, uint32_t channels) {
     for (uint32_t channel = 1; channel < channels; channel++) side->sums[channel] = (Doubles){0};
 }
 
-/* Offers the cuts whose first child is `side`, in the lanes of `allowed`. */
-INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed,
-                       Doubles thresholds, Cut cut) {
+INLINE Doubles squared_gains(const Worker *worker, const Side *side) {
     const Node *node = &worker->node;
-    int64_t min_leaf = worker->problem->rules.min_leaf;
     Doubles squares = worker->scalar ? side->sums[0] * side->sums[0] : (Doubles){0};
     for (uint32_t place = 0; !worker->scalar && place < node->classes; place++) {
         Doubles surplus =
@@ -84,7 +81,35 @@ INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allo
             side->weight * (worker->class_weights[worker->class_list[place]] / node->weight);
         squares += surplus * surplus;
     }
-    Doubles gains = squares * node->weight / (side->weight * (node->weight - side->weight));
+    return squares * node->weight / (side->weight * (node->weight - side->weight));
+}
+
+/* What a class's weight on a side adds to the gain, where `fair` would add nothing. */
+INLINE double divergence(double weight, double fair) {
+    return weight > 0 && fair > 0 ? weight * log(weight / fair) : 0;
+}
+
+static Doubles random_entropy_gains(const Worker *worker, const Side *side, uint32_t lanes) {
+    const Node *node = &worker->node;
+    Doubles gains = {0};
+    for (uint32_t place = 0; place < node->classes; place++) {
+        double total = worker->class_weights[worker->class_list[place]];
+        for (uint32_t lane = 0; lane < lanes; lane++) {
+            double own = side->sums[place][lane], fair = side->weight[lane] * total / node->weight;
+            gains[lane] += divergence(own, fair) + divergence(total - own, total - fair);
+        }
+    }
+    return gains;
+}
+
+/* Offers the cuts whose first child is `side`, in the lanes of `allowed`. */
+INLINE void offer_side(Worker *worker, Group group, const Side *side, Longs allowed,
+                       Doubles thresholds, Cut cut) {
+    const Node *node = &worker->node;
+    int64_t min_leaf = worker->problem->rules.min_leaf;
+    Doubles gains = worker->problem->rules.criterion == ENTROPY
+                        ? random_entropy_gains(worker, side, group.count)
+                        : squared_gains(worker, side);
     allowed &= (Longs)(lane_numbers() < 2 * (int32_t)group.count);
     allowed &= (side->rows >= min_leaf) & (side->rows <= node->size - min_leaf);
     gains = (Doubles)pick((Ints)allowed, (Ints)gains, (Ints)SPLAT(Doubles, -1.));

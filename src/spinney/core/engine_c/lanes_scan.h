@@ -9,7 +9,10 @@ typedef struct {
     float weight, loss, shares[MOST_CHANNELS];
     uint32_t channels;
     bool whole; /* Sums of the weights are exact. */
+    bool entropy;
 } SmallNode;
+
+typedef enum { ONE_CHANNEL, GINI_CHANNELS, ENTROPY_CHANNELS } Scoring;
 
 /* Each lane's two best scores, and the best cut. A score is the gain over the node's weight. */
 typedef struct {
@@ -23,6 +26,7 @@ INLINE void describe(const Worker *worker, uint32_t size, SmallNode *small) {
     small->weight = (float)node->weight;
     small->whole = !node->weights && node->weight < 0x1p24;
     small->channels = 1;
+    small->entropy = worker->problem->rules.criterion == ENTROPY;
     if (worker->scalar) {
         double scale = 1 / node->range;
         for (uint32_t position = 0; position < size; position++) {
@@ -36,7 +40,7 @@ INLINE void describe(const Worker *worker, uint32_t size, SmallNode *small) {
         return;
     }
     /* Gini is the squared error of the classes' indicators. Of two, one tells as much as both. */
-    small->channels = node->classes == 2 ? 1 : node->classes;
+    small->channels = node->classes == 2 && !small->entropy ? 1 : node->classes;
     double first_share = worker->class_weights[worker->class_list[0]] / node->weight;
     for (uint32_t place = 0; place < node->classes; place++)
         small->shares[place] =
@@ -50,7 +54,7 @@ INLINE void describe(const Worker *worker, uint32_t size, SmallNode *small) {
         small->sums[position] = (float)(weight * ((place == 0) - first_share));
     }
     /* A share's own rounding adds to the error as if each class had this much more loss. */
-    small->loss = (float)(node->loss + node->weight / size);
+    small->loss = (float)(node->loss + (small->entropy ? 0 : node->weight / size));
 }
 
 INLINE void contend(Podium *podium, Floats score, Ints valid, int32_t choice, Ints members) {
@@ -88,6 +92,12 @@ INLINE Podium scan_plain(const SmallNode *small, const Ranks *keys, uint32_t siz
     return podium;
 }
 
+/* No lane has a missing key before this index. */
+INLINE uint32_t start_of_missing(const Ranks *keys, uint32_t size, bool gaps) {
+    while (gaps && size && lane_bits(keys[size - 1] >= MISSING_KEYS)) size--;
+    return size;
+}
+
 /* For each cut, the squared sums of the classes after the first, with missing second and first. */
 INLINE void add_channels(const SmallNode *small, const Ranks *keys, uint32_t size, bool gaps,
                          const Floats *weights, Floats squares[][2]) {
@@ -96,9 +106,7 @@ INLINE void add_channels(const SmallNode *small, const Ranks *keys, uint32_t siz
         places[index] = look_up(small->places, size, (Ints)keys[index] & POSITION_MASK);
         squares[index][0] = squares[index][1] = (Floats){0};
     }
-    uint32_t first_missing = size;
-    while (gaps && first_missing && lane_bits(keys[first_missing - 1] >= MISSING_KEYS))
-        first_missing--;
+    uint32_t first_missing = start_of_missing(keys, size, gaps);
     for (uint32_t channel = 1; channel < small->channels; channel++) {
         Floats sum = {0}, missing = {0};
 #define TERM(index)                                                                                \
@@ -115,10 +123,44 @@ INLINE void add_channels(const SmallNode *small, const Ranks *keys, uint32_t siz
     }
 }
 
+/* For each cut its gain in entropy, with missing second and first. */
+INLINE void entropy_gains(const SmallNode *small, const Ranks *keys, uint32_t size, bool gaps,
+                          const Floats *weights, Floats gains[][2]) {
+    Floats places[SMALL_NODE_MOST];
+    uint32_t channels = small->channels;
+    float unit = 1 / small->weight, loss = small->loss * unit;
+    for (uint32_t index = 0; index < size; index++)
+        places[index] = look_up(small->places, size, (Ints)keys[index] & POSITION_MASK);
+    for (int missing_first = 0; missing_first <= gaps; missing_first++) {
+        Mixture first, second;
+        clear_mixture(&first, channels);
+        clear_mixture(&second, channels);
+        for (uint32_t index = start_of_missing(keys, size, missing_first); index < size; index++)
+            mix_in(&first, channels, places[index],
+                   where(keys[index] >= MISSING_KEYS, weights[index] * unit));
+        for (uint32_t index = size - 1; index; index--) {
+            Ints stays = (keys[index] < MISSING_KEYS) | -!missing_first;
+            gains[index - 1][missing_first] = loss - mix_in(&second, channels, places[index],
+                                                            where(stays, weights[index] * unit));
+        }
+        for (uint32_t index = 0; index + 1 < size; index++) {
+            Floats *gain = &gains[index][missing_first];
+            *gain = higher(*gain - mix_in(&first, channels, places[index], weights[index] * unit),
+                           (Floats){0});
+        }
+    }
+}
+
+/* A cut's score, from the first channel's sum and what the others add. */
+INLINE Floats score_of(Scoring scoring, Floats sum, const Floats *others, Floats product) {
+    if (scoring == ENTROPY_CHANNELS) return *others;
+    return (scoring == ONE_CHANNEL ? sum * sum : sum * sum + *others) / product;
+}
+
 INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size, int32_t min_leaf,
-                       bool gaps, bool channels) {
+                       bool gaps, Scoring scoring) {
     Floats weights[SMALL_NODE_MOST], sums[SMALL_NODE_MOST], known_after[SMALL_NODE_MOST];
-    Floats squares[SMALL_NODE_MOST][2], known = {0}, missing_weight = {0}, missing_sum = {0};
+    Floats others[SMALL_NODE_MOST][2], known = {0}, missing_weight = {0}, missing_sum = {0};
     Ints missing_rows = {0}, missing_members = {0}, members = {0};
     for (uint32_t index = size; index--;) {
         Ints positions = (Ints)keys[index] & POSITION_MASK;
@@ -132,7 +174,8 @@ INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size,
         missing_members |= missing & member_of(keys[index]);
         missing_rows -= missing;
     }
-    if (channels) add_channels(small, keys, size, gaps, weights, squares);
+    if (scoring == GINI_CHANNELS) add_channels(small, keys, size, gaps, weights, others);
+    if (scoring == ENTROPY_CHANNELS) entropy_gains(small, keys, size, gaps, weights, others);
     Podium podium = empty_podium();
     Floats weight = {0}, sum = {0};
     for (int32_t index = 0; index + 1 < (int32_t)size; index++) {
@@ -141,15 +184,14 @@ INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size,
         weight += weights[index];
         sum += sums[index];
         members |= member_of(keys[index]);
-        Floats square = channels ? sum * sum + squares[index][0] : sum * sum;
+        Floats product = weight * (known_after[index] + missing_weight);
         if (index + 1 >= min_leaf && after >= min_leaf)
-            contend(&podium, square / (weight * (known_after[index] + missing_weight)), cut,
-                    2 * index, members);
+            contend(&podium, score_of(scoring, sum, others[index], product), cut, 2 * index,
+                    members);
         if (!gaps) continue;
-        square = (sum + missing_sum) * (sum + missing_sum);
-        if (channels) square += squares[index][1];
+        product = (weight + missing_weight) * known_after[index];
         cut &= (missing_rows >= MAX(1, min_leaf - index - 1)) & (missing_rows <= after - min_leaf);
-        contend(&podium, square / ((weight + missing_weight) * known_after[index]), cut,
+        contend(&podium, score_of(scoring, sum + missing_sum, others[index] + 1, product), cut,
                 2 * index + 1, members | missing_members);
     }
     return podium;
@@ -157,11 +199,12 @@ INLINE Podium scan_any(const SmallNode *small, const Ranks *keys, uint32_t size,
 
 static Podium scan_classes(const SmallNode *small, const Ranks *keys, uint32_t size,
                            int32_t min_leaf, bool gaps) {
-    return gaps ? scan_any(small, keys, size, min_leaf, true, true)
-                : scan_any(small, keys, size, min_leaf, false, true);
+    if (small->entropy) return scan_any(small, keys, size, min_leaf, gaps, ENTROPY_CHANNELS);
+    return gaps ? scan_any(small, keys, size, min_leaf, true, GINI_CHANNELS)
+                : scan_any(small, keys, size, min_leaf, false, GINI_CHANNELS);
 }
 
 static Podium scan_weighted(const SmallNode *small, const Ranks *keys, uint32_t size,
                             int32_t min_leaf) {
-    return scan_any(small, keys, size, min_leaf, false, false);
+    return scan_any(small, keys, size, min_leaf, false, ONE_CHANNEL);
 }

@@ -8,6 +8,8 @@
    `error` times the root of weight times loss; 2ab <= ta^2 + b^2/t then spares the roots. */
 INLINE float shortlist_floor(const Node *node, const SmallNode *small, uint32_t size, float best) {
     float error = (float)(size + 4) * 0x1p-23f;
+    /* Each row adds a few roundings of terms below log(MOST_CHANNELS) to either cut's entropy. */
+    if (small->entropy) return MAX(best - 32 * error, 0);
     float slack =
         16 * error * error / (float)node->lightest + (float)(2 * TIE_BAND) / small->weight;
     float floor = best * (1 - 70 * error) - small->loss * slack / (64 * error);
@@ -88,7 +90,7 @@ INLINE bool search_sized(Worker *worker, const uint32_t *columns, uint32_t count
             podiums[index] = scan_classes(&small, keys, size, (int32_t)min_leaf, gaps);
         else if (small.whole && !gaps) podiums[index] = scan_plain(&small, keys, size, min_leaf);
         else if (gaps)
-            podiums[index] = scan_any(&small, keys, size, (int32_t)min_leaf, true, false);
+            podiums[index] = scan_any(&small, keys, size, (int32_t)min_leaf, true, ONE_CHANNEL);
         else podiums[index] = scan_weighted(&small, keys, size, (int32_t)min_leaf);
         best = higher(best, podiums[index].best);
     }

@@ -1,4 +1,4 @@
-/* One pass along a group's buckets, for regression, two classes, or more. */
+/* One pass along a group's buckets, for regression, two classes, more, or entropy. */
 #include "lanes_bounds.h"
 
 #if LANES == 8
@@ -39,11 +39,13 @@ static void sweep_numbers(const Scales scales, Sweep *out, Ints total) {
         Edge end = edge_at(&scales, start.before + own.weight, total);
         /* The root bounds the sum of the rows' absolute parts; half of that is how far the sum can
            stray from its midpoint. */
-        Floats stray = root(fixed(own.squares) * (TO_FLOATS(own.weight) * scales.unit));
+        Floats stray = root(fixed(own.squares) * share_of(&scales, own.weight));
         Floats box = at_most(&scales, magnitude(fixed(sum) + fixed(own.sum) * 0.5f) + stray * 0.5f);
         sum += own.sum;
         Floats most_end = at_most(&scales, fixed(sum));
-        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, fixed(sum)), most_end,
+        close_bucket(&scales, &sweep, bucket, start, end,
+                     least_gain(&scales, end, at_least(&scales, fixed(sum))),
+                     most_end * spread_at(end),
                      inside_bound(start, end, most_start, most_end, box, fixed(own.squares)));
         start = end;
         most_start = most_end;
@@ -75,7 +77,8 @@ static void sweep_two_classes(const Scales scales, Sweep *out, Ints total) {
             Floats far = surplus(&scales, channel ? firsts : firsts + own[0], corner.before, 0);
             inside = higher(inside, at_most(&scales, far) * spread_at(corner));
         }
-        close_bucket(&scales, &sweep, bucket, start, end, at_least(&scales, sum), most, inside);
+        close_bucket(&scales, &sweep, bucket, start, end,
+                     least_gain(&scales, end, at_least(&scales, sum)), at_end, inside);
         firsts += own[0];
         start = end;
         at_start = at_end;
@@ -117,10 +120,64 @@ static void sweep_classes(const Scales scales, Sweep *out, Ints total, Ints *sid
         }
         /* A row's indicators lie within a squared distance of 2 from any proportions. */
         Floats squares = TO_FLOATS(weight) * (2 * scales.unit);
-        close_bucket(&scales, &sweep, bucket, start, end, least, most,
+        close_bucket(&scales, &sweep, bucket, start, end, least_gain(&scales, end, least),
+                     most * spread_at(end),
                      inside_bound(start, end, most_start, most, box, squares));
         start = end;
         most_start = most;
+    }
+    *out = sweep;
+}
+
+/* A class's weight on each side of an edge, and the logarithm of its share on the second. */
+typedef struct {
+    Ints before, after;
+    Floats log_after;
+} ClassSides;
+
+/* Wherever a cut inside a bucket puts one of its rows, the row adds to that side's loss at least
+   the logarithm of the side's least weight over the most that its class can weigh there. */
+static void sweep_entropy(const Scales scales, Sweep *out, Ints total, ClassSides *sides) {
+    Sweep sweep = *out;
+    uint32_t channels = scales.channels;
+    const Ints *missing = sweep.cells + (size_t)sweep.buckets * channels;
+    Edge start =
+        edge_at(&scales, sweep.missing_first ? weight_in(missing, channels) : (Ints){0}, total);
+    Floats log_start = logarithm(share_of(&scales, start.before));
+    Floats loss_start = share_of(&scales, start.before) * log_start;
+    for (uint32_t channel = 0; channel < channels; channel++) {
+        ClassSides *own = sides + channel;
+        own->before = sweep.missing_first ? missing[channel] : (Ints){0};
+        own->after = missing[channel] - own->before;
+        for (size_t bucket = 0; bucket < sweep.buckets; bucket++)
+            own->after += sweep.cells[bucket * channels + channel];
+        own->log_after = logarithm(share_of(&scales, own->after));
+        loss_start -= x_log_x(share_of(&scales, own->before));
+    }
+    for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
+        const Ints *cell = sweep.cells + (size_t)bucket * channels;
+        Edge end = edge_at(&scales, start.before + weight_in(cell, channels), total);
+        Floats before = share_of(&scales, end.before), after = share_of(&scales, end.after);
+        Floats log_end = logarithm(before), log_rest = logarithm(after);
+        Floats loss_end = before * log_end, loss_rest = after * log_rest, added = {0};
+        for (uint32_t channel = 0; channel < channels; channel++) {
+            ClassSides *own = sides + channel;
+            before = share_of(&scales, own->before += cell[channel]);
+            after = share_of(&scales, own->after -= cell[channel]);
+            Floats log_before = logarithm(before);
+            Floats cost = lower(log_start - log_before, log_rest - own->log_after);
+            added += share_of(&scales, cell[channel]) * higher(cost, (Floats){0});
+            own->log_after = logarithm(after);
+            loss_end -= before * log_before;
+            loss_rest -= after * own->log_after;
+        }
+        Floats gain = scales.loss - loss_end - loss_rest;
+        Floats inside = scales.loss - loss_start - loss_rest - added;
+        close_bucket(&scales, &sweep, bucket, start, end, gain - scales.loss_slack,
+                     gain + scales.loss_slack, inside + 2 * scales.loss_slack);
+        start = end;
+        log_start = log_end;
+        loss_start = loss_end;
     }
     *out = sweep;
 }

@@ -40,7 +40,7 @@ Worker *new_worker(const Problem *problem) {
 #endif
     worker->scalar = single && (squared || (gini && problem->width <= 2));
     worker->summable = single && (squared || problem->width);
-    worker->shortlisted = rules->vectors != NO_SHORTLIST && single && (squared || gini) &&
+    worker->shortlisted = rules->vectors != NO_SHORTLIST && single && (squared || problem->width) &&
                           problem->cells.start && !problem->monotone &&
                           rules->min_weight_share == 0;
     worker->complete = rules->criterion == ABSOLUTE_ERROR || problem->monotone;

@@ -1,0 +1,39 @@
+/* Entropy in float32, for weights that are shares of the node's. */
+
+/* For a share of 0 this is finite, so that the share times its logarithm is 0. */
+INLINE Floats logarithm(Floats shares) {
+    enum { ROOT_HALF = 0x3F3504F3, FRACTION_BITS = 23 };
+    Ints exponent = ((Ints)shares - ROOT_HALF) >> FRACTION_BITS;
+    Floats fraction = (Floats)((Ranks)shares - ((Ranks)exponent << FRACTION_BITS));
+    /* Twice the series of the inverse hyperbolic tangent. What it leaves out is below 3e-8. */
+    Floats ratio = (fraction - 1) / (fraction + 1), square = ratio * ratio;
+    Floats series = 2 + square * (2.f / 3 + square * (2.f / 5 + square * (2.f / 7)));
+    return TO_FLOATS(exponent) * (float)LN_2 + ratio * series;
+}
+
+/* Off by at most 3e-7, with the rounding of the share itself. */
+INLINE Floats x_log_x(Floats shares) { return shares * logarithm(shares); }
+
+/* One side of a cut, as rows join it. `terms` is the sum of x log x over its classes. */
+typedef struct {
+    Floats weight, terms, classes[MOST_CHANNELS];
+} Mixture;
+
+INLINE void clear_mixture(Mixture *mixture, uint32_t channels) {
+    mixture->weight = mixture->terms = (Floats){0};
+    for (uint32_t channel = 0; channel < channels; channel++)
+        mixture->classes[channel] = (Floats){0};
+}
+
+/* Adds a row to each lane, and returns the side's loss. */
+INLINE Floats mix_in(Mixture *mixture, uint32_t channels, Floats places, Floats weights) {
+    Floats before = {0};
+    for (uint32_t channel = 0; channel < channels; channel++) {
+        Ints own = places == (float)channel;
+        before = pick_floats(own, mixture->classes[channel], before);
+        mixture->classes[channel] += where(own, weights);
+    }
+    mixture->terms += x_log_x(before + weights) - x_log_x(before);
+    mixture->weight += weights;
+    return x_log_x(mixture->weight) - mixture->terms;
+}
