@@ -1,6 +1,9 @@
 """Python threads over kernels that release the GIL, stoppable by Ctrl-C."""
 
+import itertools
 import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -18,6 +21,8 @@ CancelFlag = NDArray[np.int32]
 
 # Waits are cut into slices because a signal may wake another thread than the waiting one.
 WAIT_SECONDS = 0.1
+_STARTING_SECONDS = 1.0
+_pool_numbers = itertools.count()
 
 
 def cancel_flag() -> CancelFlag:
@@ -39,15 +44,28 @@ def thread_count(n_jobs: int | None) -> int:
 @contextmanager
 def thread_pool(threads: int, cancel: CancelFlag | None = None) -> Iterator[ThreadPoolExecutor]:
     """A pool that no thread outlives, so a later fork is safe. An exception raises `cancel`."""
-    pool = ThreadPoolExecutor(threads)
+    name = f"spinney-{next(_pool_numbers)}-"
+    pool = ThreadPoolExecutor(threads, name)
     try:
         yield pool
+        pool.shutdown()
     except BaseException:
         if cancel is not None:
             cancel[0] = 1
-        raise
-    finally:
         pool.shutdown(cancel_futures=True)
+        _await_unlisted(name)
+        raise
+
+
+def _await_unlisted(name: str) -> None:
+    """A pool doesn't know of a thread whose start Ctrl-C cut short. It may not even be joinable."""
+    deadline = time.monotonic() + _STARTING_SECONDS
+    for thread in threading.enumerate():
+        if thread.name.startswith(name):
+            while thread in threading.enumerate() and (
+                thread.is_alive() or time.monotonic() < deadline
+            ):
+                time.sleep(0.001)
 
 
 def result_of(future: Future[Result]) -> Result:
