@@ -54,7 +54,7 @@ def test_small_tables(criterion, seed):
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
-@pytest.mark.parametrize("criterion", ["squared_error", "gini"])
+@pytest.mark.parametrize("criterion", ["squared_error", "gini", "entropy"])
 def test_tables_large_enough_for_buckets(criterion, seed):
     check_every_node(random_case(seed, criterion, rows=450), most_nodes=20)
 
@@ -107,3 +107,11 @@ def test_many_classes_cut_categories_along_their_first_principal_component(seed)
     nodes = case.grow()[0]
     best = obvious.split_losses(case, np.arange(900), along).min()
     assert nodes.loss[1:].sum() == pytest.approx(best, rel=1e-10)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "gini", "poisson"])
+def test_columns_that_fill_a_byte(criterion):
+    case = random_case(1, criterion, rows=512)
+    rng = np.random.default_rng(0)
+    case.X = np.column_stack([rng.permutation(512) % count for count in (256, 255, 256)]) * 1.0
+    check_every_node(case, most_nodes=20)

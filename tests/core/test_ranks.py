@@ -25,7 +25,7 @@ def test_ranks_are_scipys_dense_ranks(rows, dtype):
         values = np.column_stack(columns).astype(dtype)
     ranks = rank(values, np.zeros(len(columns), np.int32), threads=2)
     expected = np.nan_to_num(rankdata(values, "dense", axis=0, nan_policy="omit"))
-    assert np.array_equal(ranks.table, expected)
+    assert np.array_equal(ranks.table + ranks.lowered, expected)
     assert np.array_equal(ranks.distinct, expected.max(axis=0))
     assert np.array_equal(ranks.gaps, np.isnan(values).any(axis=0))
 
@@ -34,3 +34,18 @@ def test_a_categorys_rank_is_its_code_plus_one():
     ranks = rank(np.array([[4.0], [np.nan], [0.0]]), np.array([6], np.int32), threads=1)
     assert ranks.table.ravel().tolist() == [5, 0, 1]
     assert ranks.distinct.tolist() == [6]
+
+
+@pytest.mark.parametrize(("gap", "itemsize"), [(False, 1), (True, 2)])
+def test_all_256_values_of_a_byte_fit_in_one_unless_some_are_missing(gap, itemsize):
+    values = np.append(np.arange(256.0), np.nan if gap else 7)[:, None]
+    assert rank(values, np.zeros(1, np.int32), threads=1).table.itemsize == itemsize
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_later_columns_widen_the_table_without_losing_earlier_ones(threads):
+    rows = 300_000
+    counts = np.repeat([3, 256, 1000, rows], 7)
+    values = (np.arange(rows)[:, None] % counts).astype(np.float32)
+    ranks = rank(values, np.zeros(len(counts), np.int32), threads)
+    assert np.array_equal(ranks.table + ranks.lowered, values + 1)

@@ -39,6 +39,7 @@ cdef extern from "engine_c/engine.h" nogil:
         Compressed by_row, by_column
         const uint32_t* distinct
         const uint8_t* gaps
+        const uint8_t* lowered
         const int32_t* categories
         const int8_t* monotone
         bint any_gaps, any_categories

@@ -50,6 +50,7 @@ cdef class Engine:
         if data.ranks is not None:
             problem.ranks = grid_of(data.ranks)
             problem.distinct = <uint32_t*>address(data.distinct)
+            problem.lowered = <uint8_t*>address(data.lowered)
             problem.most_distinct = data.distinct.max()
         problem.gaps = <uint8_t*>address(data.gaps)
         problem.categories = <int32_t*>address(data.categories)

@@ -42,6 +42,7 @@ class Data:
     cells: Array | None = None
     ranks: Array | None = None
     distinct: Array | None = None
+    lowered: Bools | None = None
     by_row: Compressed | None = None
     by_column: Compressed | None = None
 

@@ -16,11 +16,6 @@ ctypedef fused rank_type:
     uint16_t
     uint32_t
 
-ctypedef fused source_type:
-    uint8_t
-    uint16_t
-    uint32_t
-
 cdef enum:
     # A column of up to this many values is ranked by hashing, which sorts only those values.
     FEW_VALUES = 4096
@@ -151,7 +146,7 @@ def rank_columns(
                 distinct[column] = rank_column(&cells[column, 0], rows, out, &scratch)
 
 
-def copy_ranks(const source_type[:, :] ranks, rank_type[:, :] table):
+def copy_ranks(const uint32_t[:, ::1] ranks, rank_type[:, :] table):
     """Copy columns x rows into a rows x columns table that is wide enough."""
     cdef Py_ssize_t tile, row, column, rows = table.shape[0]
     with nogil:

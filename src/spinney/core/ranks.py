@@ -1,6 +1,7 @@
 """A dense table ranked once, on threads, for all trees to share."""
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from spinney.core.arrays import Array, Bools, Ints
 from spinney.core.ranking import copy_ranks, rank_columns
 from spinney.core.threads import cancel_flag, map_in_order
 
+_BYTE_VALUES = 256
 _QUICK_CELLS = 2**15
-_CELLS_PER_TASK = 2**17
+_CELLS_PER_TASK = 2**16
 _MOST_CELLS_PER_TASK = 2**21
 # Vector loads may run this many ranks past the last row.
 _OVERREAD = 128
@@ -24,6 +26,37 @@ class Ranks(NamedTuple):
     table: Array
     distinct: Array
     gaps: Bools
+    # Columns whose ranks are stored less one, which lets 256 values fit in a byte.
+    lowered: Bools
+
+
+class _WideningTable:
+    """Takes columns from several threads, and widens its type when one needs that."""
+
+    def __init__(self, shape: tuple[int, ...], whole_rows: bool) -> None:
+        self._shape, self._whole_rows = shape, whole_rows
+        self._lock = threading.Lock()
+        self._table: Array | None = None
+
+    def put(self, columns: slice, ranks: Array, highest: int) -> None:
+        written = None
+        # If another thread widened the table meanwhile, it may have missed these columns.
+        while (table := self.holding(highest)) is not written:
+            copy_ranks(ranks, table[:, columns])
+            written = table
+
+    def holding(self, highest: int) -> Array:
+        dtype = np.min_scalar_type(highest)
+        with self._lock:
+            if self._table is None or self._table.itemsize < dtype.itemsize:
+                size = math.prod(self._shape)
+                by_row = self._whole_rows or self._shape[1] * dtype.itemsize <= _WIDEST_ROW_BYTES
+                memory = np.zeros(size + _OVERREAD, dtype)
+                wider = memory[:size].reshape(self._shape, order="C" if by_row else "F")
+                if self._table is not None:
+                    wider[:] = self._table
+                self._table = wider
+            return self._table
 
 
 def rank(values: Array, categories: Ints, threads: int, *, whole_rows: bool = False) -> Ranks:
@@ -31,32 +64,23 @@ def rank(values: Array, categories: Ints, threads: int, *, whole_rows: bool = Fa
     rows, columns = values.shape
     distinct = np.empty(columns, dtype=np.uint32)
     gaps = np.empty(columns, dtype=np.bool_)
+    lowered = np.empty_like(gaps)
+    table = _WideningTable(values.shape, whole_rows)
     threads, cancel = (1, None) if values.size <= _QUICK_CELLS else (threads, cancel_flag())
     # Neighbouring columns are read together, as they may share cache lines.
     step = max(_CELLS_PER_TASK // rows, min(8, _MOST_CELLS_PER_TASK // rows), 1)
     tasks = min(columns, threads * math.ceil(columns / step / threads))
-    groups = _slices(columns, tasks)
 
-    def rank_group(some: slice) -> Array:
+    def rank_group(some: slice) -> None:
         ranks = np.empty((some.stop - some.start, rows), dtype=np.uint32)
         rank_columns(values[:, some], categories[some], ranks, distinct[some])
-        ranks = ranks.astype(np.min_scalar_type(distinct[some].max()), copy=False)
         gaps[some] = ranks.min(axis=1) == 0
-        return ranks
+        lowered[some] = (distinct[some] == _BYTE_VALUES) & ~gaps[some]
+        ranks[lowered[some]] -= 1
+        table.put(some, ranks, (distinct[some] - lowered[some]).max())
 
-    parts = list(map_in_order(rank_group, groups, threads, cancel))
-    dtype = np.min_scalar_type(distinct.max())
-    by_row = whole_rows or columns * dtype.itemsize <= _WIDEST_ROW_BYTES
-    memory = np.zeros(values.size + _OVERREAD, dtype=dtype)
-    table = memory[: values.size].reshape(values.shape, order="C" if by_row else "F")
-
-    def copy_rows(span: slice) -> None:
-        for some, ranks in zip(groups, parts, strict=True):
-            copy_ranks(ranks[:, span], table[span, some])
-
-    spans = _slices(rows, min(rows, threads * math.ceil(values.size / _MOST_CELLS_PER_TASK)))
-    list(map_in_order(copy_rows, spans, threads, cancel))
-    return Ranks(table, distinct, gaps)
+    list(map_in_order(rank_group, _slices(columns, tasks), threads, cancel))
+    return Ranks(table.holding((distinct - lowered).max()), distinct, gaps, lowered)
 
 
 def _slices(size: int, count: int) -> list[slice]:

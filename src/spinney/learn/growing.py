@@ -131,6 +131,7 @@ def _columns_of(table: Table, categories: Ints, settings: Settings) -> dict[str,
             "ranks": ranks.table,
             "distinct": ranks.distinct,
             "gaps": ranks.gaps,
+            "lowered": ranks.lowered if ranks.lowered.any() else None,
         }
     shares = missing_shares(values)
     gaps = np.zeros(len(categories), dtype=np.bool_) if shares is None else shares > 0

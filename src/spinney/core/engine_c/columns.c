@@ -40,6 +40,8 @@ uint32_t *load_codes(Worker *worker, uint32_t column) {
     } else if (grid->bytes == 1) copy_ranks(node, grid, column, 1, ranks);
     else if (grid->bytes == 2) copy_ranks(node, grid, column, 2, ranks);
     else copy_ranks(node, grid, column, 4, ranks);
+    if (worker->problem->lowered && worker->problem->lowered[column])
+        for (size_t position = 0, size = node->size; position < size; position++) ranks[position]++;
     return ranks;
 }
 

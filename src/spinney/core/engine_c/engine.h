@@ -46,8 +46,9 @@ typedef struct {
     Compressed by_row, by_column; /* A sparse table, twice. */
     const uint32_t *distinct;     /* For each column: its highest rank, */
     const uint8_t *gaps;          /* whether it may have missing cells, */
-    const int32_t *categories;    /* its number of unordered categories, or 0, */
-    const int8_t *monotone;       /* and its constraint; NULL if no column has one. */
+    const uint8_t *lowered;    /* whether its ranks are stored less 1 (NULL if no column's are), */
+    const int32_t *categories; /* its number of unordered categories, or 0, */
+    const int8_t *monotone;    /* and its constraint; NULL if no column has one. */
     bool any_gaps, any_categories;
     uint32_t most_distinct;
     const double *targets; /* Rows x outputs. A class is its position within `width`. */

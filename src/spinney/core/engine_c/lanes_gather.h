@@ -101,6 +101,12 @@ INLINE void gather_as(const Grid grid, Group group, const Sample *samples, size_
         gather_some(&grid, group.columns + lane, 1, samples, size, bytes, false, out + lane);
 }
 
+static void lift(const Problem *problem, Group group, size_t size, Ranks *ranks) {
+    Ranks lowered = {0};
+    FOR_EACH_LANE (lane) lowered[lane] = problem->lowered[group.columns[lane]];
+    for (size_t index = 0; index < size; index++) ranks[index] += lowered;
+}
+
 /* The samples' ranks in the group's columns. What unused lanes hold is arbitrary. With
    `fetch`, ROWS_AHEAD more samples must follow. */
 INLINE void gather(const Worker *worker, Group group, const Sample *samples, size_t size,
@@ -109,6 +115,7 @@ INLINE void gather(const Worker *worker, Group group, const Sample *samples, siz
     if (grid->bytes == 1) gather_as(*grid, group, samples, size, 1, fetch, ranks);
     else if (grid->bytes == 2) gather_as(*grid, group, samples, size, 2, fetch, ranks);
     else gather_as(*grid, group, samples, size, 4, fetch, ranks);
+    if (worker->problem->lowered) lift(worker->problem, group, size, ranks);
     for (uint32_t lane = 0; worker->sapling->orders && lane < group.count; lane++) {
         const int32_t *order = order_of(worker, group.columns[lane]);
         for (size_t index = 0; order && index < size; index++)
