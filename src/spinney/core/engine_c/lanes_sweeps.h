@@ -58,24 +58,35 @@ INLINE Floats surplus(const Scales *scales, Ints own, Ints side, uint32_t channe
     return (TO_FLOATS(own) - TO_FLOATS(side) * scales->shares[channel]) * scales->unit;
 }
 
+/* No side's surpluses exceed its weight. Without this, the slack for rounded weights would make
+   every cut near an end look promising. */
+INLINE Floats capped(const Scales *scales, Edge edge, Floats squares) {
+    if (scales->weight_slack == 0) return squares;
+    Ints lighter = (Ints)lesser((Ranks)edge.before, (Ranks)edge.after);
+    return lower(squares, 2 * square(share_of(scales, lighter)));
+}
+
+INLINE Floats most_gain(const Scales *scales, Edge edge, Floats sum) {
+    return capped(scales, edge, at_most(scales, sum)) * spread_at(edge);
+}
+
 /* The gain is convex in the two classes' weights, so in a bucket it is highest at a corner. */
 static void sweep_two_classes(const Scales scales, Sweep *out, Ints total) {
     Sweep sweep = *out;
     const Ints *missing = sweep.cells + 2 * sweep.buckets;
     Ints firsts = sweep.missing_first ? missing[0] : (Ints){0};
     Edge start = edge_at(&scales, sweep.missing_first ? missing[0] + missing[1] : (Ints){0}, total);
-    Floats at_start =
-        at_most(&scales, surplus(&scales, firsts, start.before, 0)) * spread_at(start);
+    Floats at_start = most_gain(&scales, start, surplus(&scales, firsts, start.before, 0));
     bool coarse = lane_bits(sweep.coarse);
     for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
         const Ints *own = sweep.cells + 2 * bucket;
         Edge end = edge_at(&scales, start.before + own[0] + own[1], total);
-        Floats sum = surplus(&scales, firsts + own[0], end.before, 0), most = at_most(&scales, sum);
-        Floats at_end = most * spread_at(end), inside = higher(at_start, at_end);
+        Floats sum = surplus(&scales, firsts + own[0], end.before, 0);
+        Floats at_end = most_gain(&scales, end, sum), inside = higher(at_start, at_end);
         for (int channel = 0; coarse && channel < 2; channel++) {
             Edge corner = edge_at(&scales, start.before + own[channel], total);
             Floats far = surplus(&scales, channel ? firsts : firsts + own[0], corner.before, 0);
-            inside = higher(inside, at_most(&scales, far) * spread_at(corner));
+            inside = higher(inside, most_gain(&scales, corner, far));
         }
         close_bucket(&scales, &sweep, bucket, start, end,
                      least_gain(&scales, end, at_least(&scales, sum)), at_end, inside);
@@ -104,6 +115,7 @@ static void sweep_classes(const Scales scales, Sweep *out, Ints total, Ints *sid
     Floats most_start = {0};
     for (uint32_t channel = 0; channel < channels; channel++)
         most_start += at_most(&scales, surplus(&scales, sides[channel], start.before, channel));
+    most_start = capped(&scales, start, most_start);
     for (uint32_t bucket = 0; bucket < sweep.buckets; bucket++) {
         const Ints *own = sweep.cells + (size_t)bucket * channels;
         Ints weight = weight_in(own, channels);
@@ -118,6 +130,7 @@ static void sweep_classes(const Scales scales, Sweep *out, Ints total, Ints *sid
             most += at_most(&scales, sum);
             box += at_most(&scales, higher(sum + others, same - sum));
         }
+        most = capped(&scales, end, most);
         /* A row's indicators lie within a squared distance of 2 from any proportions. */
         Floats squares = TO_FLOATS(weight) * (2 * scales.unit);
         close_bucket(&scales, &sweep, bucket, start, end, least_gain(&scales, end, least),
