@@ -4,7 +4,6 @@ import spinney
 from tests.cli.running import card_of, refusal, run
 
 
-@pytest.mark.filterwarnings("ignore:.*read as missing")
 @pytest.mark.parametrize("target", ["species", "body_mass_g"])
 def test_json_is_the_split_table(penguins_csv, target):
     frame = spinney.read_table(penguins_csv).drop_nulls(target)
@@ -29,3 +28,10 @@ def test_text_lists_the_greatest_gain_first(tmp_path):
 
 def test_a_misspelt_target_gets_the_nearest_name(penguins_csv):
     assert "'species'" in refusal("splits", penguins_csv, "--target", "specis")
+
+
+def test_a_class_that_may_mean_unknown_gets_a_note(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("x,y\n1,yes\n5,N/A\n3,no\n")
+    assert "--missing 'N/A'" in run("splits", table, "--target", "y").err
+    assert "--missing" not in run("splits", table, "--target", "y", "--missing", "N/A").err

@@ -268,3 +268,8 @@ def test_a_record_batch_keeps_its_names():
 def test_dicts_are_refused_with_the_remedy(data):
     with pytest.raises(ValueError, match=r"polars\.DataFrame"):
         encode(data)
+
+
+def test_names_that_are_near_twins_warn():
+    with pytest.warns(UserWarning, match="column names.*'Age', 'age '"):
+        assert encode(pl.DataFrame({"Age": [1], "age ": [2]})).schema.names == ("Age", "age ")

@@ -5,12 +5,13 @@ from typing import Literal
 import polars as pl
 
 from spinney.cli import output
-from spinney.cli.inputs import is_text
+from spinney.cli.inputs import is_text, unnamed
 from spinney.tables.matching import listing
 from spinney.tables.target import Target, encode_target
 
 Task = Literal["regression", "classification"]
 
+_GAP_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N")
 _FEW_VALUES = 10
 _MANY_NUMBERED_CLASSES = 50
 MOST_NUMBERED_CLASSES = 1000
@@ -30,6 +31,8 @@ def is_classes(column: pl.Series, task: Task | None) -> bool:
             "needs numbers. Leave --task out to predict classes."
         )
     count = column.n_unique()
+    if is_text(column):
+        _question_gap_words(column)
     if not column.dtype.is_numeric():
         if count > MOST_NUMBERED_CLASSES or count == len(column) > _MANY_NUMBERED_CLASSES:
             output.note(
@@ -45,6 +48,16 @@ def is_classes(column: pl.Series, task: Task | None) -> bool:
             "quantity. If they stand for classes, add --task classification."
         )
     return count == 2 if task is None else task == "classification"
+
+
+def _question_gap_words(column: pl.Series) -> None:
+    labels = set(unnamed(column).unique().to_list())
+    for word in _GAP_WORDS:
+        if word in labels:
+            output.note(
+                f"{word!r} is treated as one of the classes of {column.name!r}. If it means that "
+                f"the target is unknown, add --missing '{word}'."
+            )
 
 
 def _question_numbered_classes(name: str, count: int) -> None:

@@ -141,7 +141,8 @@ def _warn_of_new_gaps(values: Matrix, schema: Schema, skipped: set[int]) -> None
     columns = [schema.columns[index] for index in gappy if index not in skipped]
     names = [column.name for column in columns if column.missing_share < _RARELY_MISSING]
     if names:
+        subject = "Column {} is" if len(names) == 1 else "Each of the columns {} is"
         warn(
-            f"Column {listing(names)} is over half missing, but was almost never missing in "
+            f"{subject.format(listing(names))} over half missing, but was almost never missing in "
             "training. Check that it was read and filled as intended."
         )

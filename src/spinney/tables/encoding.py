@@ -8,7 +8,7 @@ import numpy as np
 
 from spinney.core.sparse import is_sparse
 from spinney.tables.cells import Cells, cells_of, merges
-from spinney.tables.matching import listing, near_twins
+from spinney.tables.matching import listing, warn_of_twins
 from spinney.tables.safe_text import nearest
 from spinney.tables.schema import Column, Schema
 from spinney.tables.sources import as_floats, source_of
@@ -21,6 +21,7 @@ def encode(data: Any, categorical: Iterable[str | int] | None = None) -> Table:
     source = source_of(data)
     _check_size(source.shape)
     names = source.names or tuple(f"x{index}" for index in range(source.shape[1]))
+    warn_of_twins(source.names or (), "The table has column names")
     forced = _positions(categorical, names)
     if source.matrix is not None and not forced:
         values = as_floats(source.matrix)
@@ -80,11 +81,7 @@ def _position(entry: object, names: tuple[str, ...]) -> int:
 def _column(name: str, cells: Cells) -> Column:
     if cells.merged:
         _warn_merged([name])
-    if twins := near_twins(cells.levels):
-        warn(
-            f"Column {name!r} has categories that differ only in letter case or spaces: "
-            f"{listing(twins, 3)}. They are kept apart; if they mean the same, spell them alike."
-        )
+    warn_of_twins(cells.levels, f"Column {name!r} has categories")
     return Column(name, cells.kind, cells.levels, cells.ordered)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from spinney.tables.schema import Category
+from spinney.tables.warning import warn
 
 # A leading zero marks a code, which is not the number that it looks like.
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,30})(\.\d{0,30})?([eE][+-]?\d{1,3})?", re.ASCII)
@@ -35,6 +36,15 @@ def near_twins(values: Iterable[Category]) -> list[list[str]]:
         if isinstance(value, str):
             groups[fold(value)].append(value)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def warn_of_twins(values: Iterable[Category], whose: str) -> None:
+    """`whose` starts the sentence, as in "The table has columns"."""
+    if twins := near_twins(values):
+        warn(
+            f"{whose} that differ only in letter case or spaces: {listing(twins, 3)}. They are "
+            "kept apart; if they mean the same, spell them alike."
+        )
 
 
 class Matcher:

@@ -8,7 +8,7 @@ import numpy as np
 from spinney.core.arrays import Array, Floats, Ints, Realigned
 from spinney.core.sparse import is_sparse
 from spinney.tables.cells import cells_of, is_missing
-from spinney.tables.matching import listing
+from spinney.tables.matching import listing, warn_of_twins
 from spinney.tables.sources import array_of_rows
 
 MAX_CLASSES = 20_000
@@ -174,6 +174,7 @@ def encode_target(data: Any, rows: int, *, classify: bool) -> Target:
         return Target(Outputs(names), np.column_stack([_finite_numbers(c, "y") for c in columns]))
     classes, codes = zip(*map(_labels, columns), strict=True)
     for labels in classes:
+        warn_of_twins(labels.tolist(), "The target has classes")
         _check_classes(labels, rows)
     return Target(Outputs(names, classes), np.column_stack(codes))
 

@@ -44,6 +44,16 @@ def test_a_word_among_numeric_codes_is_unseen(column):
     assert column(["1", "other"], columns=known, warns="'other'") == [1, None]
 
 
+def test_true_and_false_where_the_model_had_0_and_1(column):
+    assert column(["TRUE", "false", "NA"], columns=[Column("x")]) == [1, 0, None]
+
+
+def test_a_repeated_name_warns_unless_it_was_repeated_in_training(table):
+    expected = {"size": [1], "size_2": [2]}
+    assert table("size,size\n1,2\n", [SIZE], warns="several columns") == expected
+    assert table("size,size\n1,2\n", [SIZE, Column("size_2")]) == expected
+
+
 def test_durations(column):
     found = column(["1:30:00", "2 days 00:00:01.5", "PT90M", ""], columns=[Column("x", "duration")])
     assert found == [timedelta(minutes=90), timedelta(2, 1.5), timedelta(minutes=90), None]
@@ -87,7 +97,7 @@ def test_the_training_file_settles_what_a_new_one_cannot(reading, table):
 
 def test_another_dialects_thousands_mark_is_not_assumed(reading, table):
     trained = reading("size,n\n1.5,2\n").conventions
-    assert table("size;n\n1.250;2\n", [SIZE], fallback=trained)["size"] == [1.25]
+    assert table("size;n\n1.250;2\n", [SIZE], fallback=trained, warns="thousands")["size"] == [1.25]
     with pytest.raises(ValueError, match="--decimal"):
         table("size;n\n1,250;2\n", [SIZE], fallback=trained)
 

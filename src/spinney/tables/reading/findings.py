@@ -57,8 +57,8 @@ def examine(cells: Cells, job: Job) -> Finding:
     present = values.is_not_null()
     if not present.any() or matching(values, CODE).any():
         return "text"
-    if matching(values, _BOOLEAN).sum() == present.sum():
-        return Finished(cells.spread(values.str.to_lowercase() == "true"))
+    if (truths := _truths(values)) is not None:
+        return Finished(cells.spread(truths))
     numbers = find_numbers(values)
     if numbers.fits.sum() == present.sum():
         return "text" if _are_codes(numbers) else numbers
@@ -82,6 +82,8 @@ def examine_as(cells: Cells, column: Column, job: Job) -> Finding:
         return "text"
     found: Finding
     if column.kind == "number":
+        if (truths := _truths(cells.values)) is not None:
+            return Finished(cells.spread(truths.cast(pl.Int64)))
         found = find_numbers(cells.values, job.options.fallback.get("units", {}).get(column.name))
         fits = found.fits
     elif column.kind == "date":
@@ -99,6 +101,13 @@ def decimal_evidence(cells: Cells) -> list[str]:
     """The decimal marks that a column shows, if it is wholly numbers."""
     numbers = find_numbers(cells.values)
     return numbers.shown_marks if numbers.fits.sum() == cells.values.count() else []
+
+
+def _truths(values: pl.Series) -> pl.Series | None:
+    """The spellings as Booleans, if they all are."""
+    if not matching(values, _BOOLEAN).sum() == values.count() > 0:
+        return None
+    return values.str.to_lowercase() == "true"
 
 
 def _dates(cells: Cells, job: Job) -> Dates:

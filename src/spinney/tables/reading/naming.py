@@ -41,6 +41,10 @@ def name_columns(frame: pl.DataFrame, header: list[str] | None, job: Job) -> dic
         may_be_index = False
         kept.append((label, column))
     names = distinct_names([label for label, _ in kept])
+    trained = {*wanted, *job.options.fallback.get("names", ())}
+    for name, (label, _) in zip(names, kept, strict=True):
+        if label in wanted and name not in trained:
+            job.warnings.append(f"several columns are named {shown(label)}; the first was used.")
     return {name: column for name, (_, column) in zip(names, kept, strict=True)}
 
 

@@ -83,10 +83,15 @@ class DecimalMarks(_Convention[str, Numbers]):
         trained = self._job.options.fallback
         # Under another separator, the training file can't vouch that a mark groups thousands.
         same_dialect = separator == trained.get("sep")
-        if "decimal" in trained and (
-            same_dialect or (separator != "," and marks == {trained["decimal"]})
-        ):
+        if "decimal" in trained and same_dialect:
             return str(trained["decimal"])
+        if separator != "," and marks == {trained.get("decimal")}:
+            if separator == ";" and marks == {"."}:
+                self._job.warnings.append(
+                    f"column {shown(cells.name)} has {cells.first(found.ambiguous)}, read as a "
+                    f"fraction, as in training. If it is thousands, set {option('decimal')} to ','."
+                )
+            return marks.pop()
         if separator == "," or (separator != ";" and marks == {"."}):
             return "."
         raise ValueError(
