@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn.ensemble
 import sklearn.tree
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -64,9 +65,26 @@ def test_each_form_of_table(name, form):
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", {0: 3.3, 2: 0.4}], ids=str)
-def test_class_weights(class_weight):
-    X, y, _ = table(spinney.DecisionTreeClassifier())
-    assert_same_tree("DecisionTreeClassifier", X, y, None, class_weight=class_weight, max_depth=3)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_class_weights(class_weight, weighted):
+    X, y, weights = table(spinney.DecisionTreeClassifier())
+    weights = weights * (1 + y) if weighted else None
+    assert_same_tree(
+        "DecisionTreeClassifier", X, y, weights, class_weight=class_weight, max_depth=3
+    )
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample", {0: 3.3}], ids=str)
+def test_class_weights_in_a_forest_that_draws_nothing(class_weight):
+    X, y, weights = table(spinney.RandomForestClassifier())
+    settings = {"bootstrap": False, "max_features": None, "min_samples_leaf": 20, "max_depth": 3}
+    ours, theirs = (
+        module.RandomForestClassifier(1, class_weight=class_weight, **settings)
+        .fit(X, y, weights * (1 + y))
+        .predict_proba(X)
+        for module in (spinney, sklearn.ensemble)
+    )
+    assert_allclose(ours, theirs, atol=1e-12)
 
 
 def test_monotonic_constraints_and_importances():

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from spinney.core.arrays import Array, Floats
+from spinney.learn.settings import Settings
+from spinney.learn.training import Training
 from spinney.tables.matching import listing
 from spinney.tables.target import Target
 
@@ -39,14 +41,16 @@ def _by_label(given: Any, classes: Array) -> Floats:
     return factors
 
 
-def with_class_weights(class_weight: Any, target: Target, weights: Floats | None) -> Floats | None:
+def with_class_weights(settings: Settings, training: Training) -> Floats | None:
+    class_weight, target, weights = settings.class_weight, training.target, training.weights
     if class_weight is None:
         return weights
     classes = target.outputs.classes
     if classes is None:
         raise ValueError("class_weight is for classes, but the task is regression.")
     if isinstance(class_weight, str):
-        factors = balancing_factors(target, weights)
+        # As in scikit-learn, a single tree balances rows, or it would undo a booster's weights.
+        factors = balancing_factors(target, weights if settings.is_forest else None)
     else:
         per_output = [class_weight] if isinstance(class_weight, Mapping) else class_weight
         if len(per_output) != len(classes):

@@ -56,7 +56,7 @@ def fit(
 def _single_tree(training: Training, settings: Settings) -> tuple[Tree, dict[str, float | None]]:
     """The tree, and any setting that was chosen on the way."""
     table, target = training.table, training.target
-    weights = with_class_weights(settings.class_weight, target, training.weights)
+    weights = with_class_weights(settings, training)
     if settings.learner in ("id3", "c45"):
         tree = grow_multiway(table, target, weights, settings)
         return with_digits_from_rows(tree, table, weights), {}

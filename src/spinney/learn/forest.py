@@ -26,7 +26,7 @@ def _balances_each_bag(settings: Settings) -> bool:
 def bags_for(training: Training, settings: Settings) -> Bags:
     weights = training.weights
     if not _balances_each_bag(settings):
-        weights = with_class_weights(settings.class_weight, training.target, weights)
+        weights = with_class_weights(settings, training)
     groups = training.groups
     if not settings.bootstrap:
         return Bags(settings.seed, len(training), None, weights)

@@ -57,7 +57,7 @@ class Trial:
 def trials(forest: Grown, settings: Settings) -> Iterator[Trial]:
     """One trial out of bag if that is fair, else one for each fold; none for a single row."""
     training = forest.training
-    weights = with_class_weights(settings.class_weight, training.target, training.weights)
+    weights = with_class_weights(settings, training)
     weights = np.ones(len(training)) if weights is None else weights / weights.max()
     weighted = replace(training, weights=weights)
     wanted = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // forest.model.outputs.width))
