@@ -1,5 +1,7 @@
 """On float32 values, with leaves too large for ties, a tree is scikit-learn's."""
 
+import pickle
+
 import numpy as np
 import pytest
 import sklearn.ensemble
@@ -91,3 +93,13 @@ def test_monotonic_constraints_and_importances():
     rows = table(spinney.DecisionTreeRegressor())
     ours, theirs = assert_same_tree("DecisionTreeRegressor", *rows, monotonic_cst=[1, -1, 0, 1, 0])
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-12)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("ccp_alpha", [0, 0.001])
+def test_constraints_clip_a_classifiers_shares_but_not_its_impurity(criterion, ccp_alpha):
+    X, y, weights = table(spinney.DecisionTreeRegressor())
+    settings = {"criterion": criterion, "ccp_alpha": ccp_alpha, "monotonic_cst": [1, 1, 0, 0, -1]}
+    ours, theirs = assert_same_tree("DecisionTreeClassifier", X, y > 1, weights, **settings)
+    for tree in (ours, pickle.loads(pickle.dumps(ours))):
+        assert_allclose(tree.feature_importances_, theirs.feature_importances_, atol=1e-12)

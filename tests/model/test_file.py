@@ -210,3 +210,15 @@ def test_the_samples_cover_every_kind_of_node():
     assert {route for tree in nodes for route in tree.missing} == set(Missing)
     assert any(tree.tree.orders for tree in nodes)
     assert any(tree.tree.digits is not None for tree in nodes)
+
+
+def test_a_forest_of_clipped_and_unclipped_trees():
+    X = zoo.frame(200, 3)
+    y = (X["size"].fill_null(0) > 0) ^ (X["count"] == 2)
+    free, bound = (
+        fitted(X, y, classify=True, n_estimators=2, monotonic_cst=[sign, 0, 0, 0])
+        for sign in (0, 1)
+    )
+    model = replace(free, trees=(free.trees[0], *bound.trees, free.trees[1]))
+    loaded = from_bytes(to_bytes(model))
+    assert_identical(*([tree.records for tree in one.trees] for one in (loaded, model)))

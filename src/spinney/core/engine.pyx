@@ -169,6 +169,7 @@ cdef dict allocate(const Problem* problem, Sizes sizes, bint neighbours):
         arrays["class_starts"] = np.empty(sizes.records + 1, np.int64)
     else:
         arrays["values"] = np.empty((sizes.records, problem.outputs))
+    if not problem.width or problem.monotone != NULL:
         arrays["impurity"] = np.empty(sizes.records)
     if sizes.subsets:
         arrays["subset_starts"] = np.empty(sizes.subsets + 1, np.int64)

@@ -24,6 +24,9 @@ def write_records(writer: ArrayWriter, trees: Sequence[Records]) -> None:
             "record.impurity", joined([records.impurity for records in trees], np.float64)
         )
         return
+    if clipped := [records.impurity for records in trees if records.impurity is not None]:
+        writer.integers("tree.clipped", [records.impurity is not None for records in trees])
+        writer.floats("record.impurity", joined(clipped, np.float64))
     sizes = [np.diff(records.class_starts) for records in trees if records.class_starts is not None]
     writer.integers("record.classes", joined(sizes, np.int32))
     writer.integers("share.class", joined([records.class_ids for records in trees], np.int32))
@@ -59,13 +62,22 @@ def read_records(reader: ArrayReader, starts: Array, outputs: Outputs) -> list[R
         return [Records(rows[span], weight[span], values[span], impurity[span]) for span in spans]
     entry_starts, ids, shares = _read_shares(reader, weight, outputs)
     trees = []
-    for span in spans:
+    for span, clipped in zip(spans, _read_clipped(reader, np.diff(starts)), strict=True):
         own = entry_starts[span.start : span.stop + 1]
         entries = slice(own[0], own[-1])
         trees.append(
-            Records(rows[span], weight[span], shares[entries], None, own - own[0], ids[entries])
+            Records(rows[span], weight[span], shares[entries], clipped, own - own[0], ids[entries])
         )
     return trees
+
+
+def _read_clipped(reader: ArrayReader, sizes: Array) -> list[Floats | None]:
+    """The impurities of each tree whose class shares were clipped, and None for the others."""
+    if "tree.clipped" not in reader:
+        return [None] * len(sizes)
+    sizes = sizes * reader.integers("tree.clipped", len(sizes), 2)
+    impurity = reader.floats("record.impurity", int(sizes.sum()), least=0)
+    return [own if len(own) else None for own in np.split(impurity, np.cumsum(sizes)[:-1])]
 
 
 def _read_shares(

@@ -95,11 +95,13 @@ def cut_back(nodes: Nodes, to_leaf: Bools) -> Tree:
     tests = tests.take(kept)
     recorded = kept if tree.complete else kept[tests.test == Test.LEAF]
     rows, weight = nodes.rows[recorded], nodes.weight[recorded]
-    if tree.records.impurity is None:
+    if tree.records.class_ids is None:
+        records = Records(rows, weight, nodes.value[recorded])
+    else:
         blocks = (nodes.values_of(block)[recorded] for block in blocks_of(nodes.outputs.width))
         records = _class_records_in_blocks(rows, weight, blocks)
-    else:
-        records = Records(rows, weight, nodes.value[recorded], nodes.loss[recorded] / weight)
+    if tree.records.impurity is not None:
+        records = replace(records, impurity=nodes.loss[recorded] / weight)
     subset_nodes = tests.test == Test.SUBSET
     subsets = [nodes.subset(node) for node in kept[subset_nodes]]
     tests.number[subset_nodes] = np.arange(len(subsets))

@@ -54,7 +54,7 @@ class Records(Realigned):
     # Regression: records x outputs. Classes: the shares above zero, with record r's at
     # `class_starts[r]:class_starts[r + 1]`, and their positions among all outputs' classes.
     values: Floats
-    # Regression only, in the tree's `unit`; the shares give that of classes.
+    # In the tree's `unit`. None for classes, whose shares give it, unless constraints clip those.
     impurity: Floats | None = None
     class_starts: NDArray[np.int64] | None = None
     class_ids: Ints | None = None

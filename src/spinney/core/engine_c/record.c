@@ -19,8 +19,6 @@ static void record_numbers(Worker *worker, Bud *bud) {
     const Node *node = &worker->node;
     uint32_t outputs = worker->problem->outputs;
     bud->number = clipped(node, true_value(worker, 0, 0));
-    bud->impurity =
-        node->pure ? 0 : loss_in_units(worker, node->loss / node->weight, worker->problem->unit);
     if (outputs == 1 && !worker->complete) return;
     bud->entries = (uint32_t)worker->entry_count;
     Entry *entries = new_entries(worker, outputs);
@@ -59,6 +57,7 @@ void record_node(Worker *worker, uint32_t index) {
     Node *node = &worker->node;
     double loss = node->loss, weight = node->weight;
     Bud bud = {.rows = node->size, .below_row = NO_ROW};
+    if (!node->pure) bud.impurity = loss_in_units(worker, loss / weight, worker->problem->unit);
     if (worker->problem->width) record_classes(worker, &bud);
     else record_numbers(worker, &bud);
     /* The node may yet be split, so it must be left as it was opened. */
