@@ -28,6 +28,7 @@ from spinney.learn.fitting import fit
 from spinney.learn.progress import progress_bar
 from spinney.learn.settings import Settings
 from spinney.learn.training import Fitted, Training
+from spinney.model.model import Model
 
 
 class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
@@ -163,6 +164,13 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
 
 class ForestClassifier(Classifier, Forest):
     _tree_class = DecisionTreeClassifier
+
+    def _attributes_of(self, model: Model) -> dict[str, Any]:
+        attributes = super()._attributes_of(model)
+        if len(model.outputs) > 1:
+            # scikit-learn's trees give an array here, and its forests a list.
+            attributes["n_classes_"] = list(model.outputs.class_counts)
+        return attributes
 
 
 class ForestRegressor(Regressor, Forest):
