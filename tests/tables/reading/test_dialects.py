@@ -185,3 +185,14 @@ def test_the_penguins_however_saved(reading, penguins_csv):
         workbook({"s": [["Palmer penguins"], [], clean.columns, *clean.rows()]}),
     ):
         assert_frame_equal(reading(content).frame, clean, check_exact=True)
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t", " "])
+def test_quotes_escaped_by_a_backslash(table, sep):
+    rows = [("id", "name"), ("1", r'"a \"big\" one"'), ("2", r'"5\" pipe, long"'), ("3", "plain")]
+    read = table("".join(sep.join(row) + "\n" for row in rows))
+    assert read == {"id": [1, 2, 3], "name": ['a "big" one', '5" pipe, long', "plain"]}
+
+
+def test_a_path_may_end_in_a_backslash(table):
+    assert table('id,folder\n1,"C:\\a\\"\n2,"C:\\b\\"\n')["folder"] == ["C:\\a\\", "C:\\b\\"]

@@ -7,6 +7,7 @@ from functools import cache, partial
 import polars as pl
 
 from spinney.tables.reading import separators
+from spinney.tables.reading.backslashes import with_doubled_quotes
 from spinney.tables.reading.cells import ALWAYS_MISSING, SPACES
 from spinney.tables.reading.columns import Origin, Unquoted, typed_frame
 from spinney.tables.reading.fast import read_regular
@@ -29,6 +30,7 @@ _QUOTING_SAMPLE_BYTES = 1 << 16
 def read_delimited(data: Content, job: Job) -> pl.DataFrame:
     if not re.search(rb"\S", data):
         raise ValueError("the file is empty.")
+    data = with_doubled_quotes(data, job)
     declared = separators.declared(data)
     first_line = 1 if declared is None else 2
     with long_fields():
