@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from spinney.cli.flags import ModelPath
+from spinney.cli.saved import open_model
 from spinney.explain import readable
-from spinney.model.file import load_model
-from spinney.tables.reading.source import require_file
 
 _TEXTS = {"text": readable.to_text, "rules": readable.to_rules, "dot": readable.to_dot}
 
@@ -30,8 +29,7 @@ def show(
     """Print a tree as text, rules or a picture."""
     if depth is not None and depth < 0:
         raise ValueError(f"--depth is {depth}. Give a whole number from 0, or leave it out.")
-    require_file(model)
-    loaded = load_model(model)
+    loaded = open_model(model)
     if format == "json":
         print(json.dumps(readable.to_dict(loaded, tree, depth), indent=2, allow_nan=False))
         return

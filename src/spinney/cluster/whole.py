@@ -8,7 +8,7 @@ from dask.delayed import delayed
 from spinney.cluster import tasks
 from spinney.learn.checking import checked
 from spinney.learn.fitting import finish_forest, fit
-from spinney.learn.forest import ForestGrower, bags_for
+from spinney.learn.forest import bags_for, grow_batch
 from spinney.learn.settings import Settings
 from spinney.learn.training import Fitted, Progress, Training
 from spinney.model.tree import Tree
@@ -31,14 +31,10 @@ def fit_whole(
     inputs = tasks.shared(training), tasks.shared(on_worker)
     total = settings.n_estimators
     batches = tasks.batches(range(total), _BATCHES_PER_SLOT * tasks.slots(client))
-    work = [delayed(grow_trees)(*inputs, numbers) for numbers in batches]
+    work = [delayed(grow_batch)(*inputs, numbers) for numbers in batches]
     trees: dict[int, Tree] = {}
     for position, grown in tasks.finished(client, work):
         trees.update(zip(batches[position], grown, strict=True))
         if progress:
             progress(len(trees), total)
     return finish_forest([trees[number] for number in range(total)], bags, training, settings)
-
-
-def grow_trees(training: Training, settings: Settings, numbers: range) -> list[Tree]:
-    return list(ForestGrower(training, settings).trees(numbers))

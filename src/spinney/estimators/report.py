@@ -23,14 +23,29 @@ from spinney.tables.target import encode_target
 from spinney.tables.writing import replacing
 
 
-def report(estimator: Any, X: Any, y: Any, path: str | PathLike[str], **keywords: Any) -> Scorecard:
+def report(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    path: str | PathLike[str],
+    *,
+    cv: Any = None,
+    test: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    horizon: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Scorecard:
     """Score an estimator as `evaluate` does, write one HTML page on it, and return the scorecard.
 
     The page needs no network and runs no script. The keywords are those of `evaluate`. For an
     estimator that is not Spinney's own, it has the scores and their charts, but no importance,
     partial dependence or tree.
     """
-    task = Task.of(X, y, Keywords(**keywords))
+    given = Keywords(cv, test, groups, time, horizon, sample_weight, n_jobs, random_state)
+    task = Task.of(X, y, given)
     if is_classifier(estimator) and np.shape(y)[1:] > (1,):
         raise ValueError(
             f"y has {np.shape(y)[1]} columns of classes, but a report is for one. Write one for "

@@ -36,7 +36,7 @@ class Dependence:
 def importances(evidence: Evidence) -> list[Importance]:
     """Largest first. Of a wide table, only the columns on which the trees gain most."""
     model, held = evidence.model, evidence.held
-    if not held.losses.baseline.any(axis=0).all():
+    if not held.losses.defined:
         return []
     columns = list(range(len(model.schema)))
     if len(columns) > _MOST_COLUMNS:
