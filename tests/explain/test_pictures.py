@@ -28,14 +28,16 @@ def page():
         yield browser.new_page()
 
 
+@pytest.mark.parametrize("font", ["Liberation Sans", "DejaVu Sans"])
 @pytest.mark.parametrize("depth", [1, 2, 5])
 @pytest.mark.parametrize(
     "name",
-    ["", "A Very long_name WITH MANY WORDS " * 9, "北京市的平均气温" * 6],
-    ids=["short", "long", "Chinese"],
+    ["", "A Very long_name WITH MANY WORDS " * 9, "北京市的平均气温" * 6, "Средний шум " * 9],
+    ids=["short", "long", "Chinese", "Russian"],
 )
-def test_no_text_overlaps_or_leaves_the_picture(page, name, depth):
+def test_no_text_overlaps_or_leaves_the_picture(page, name, depth, font):
     page.set_content(to_svg(named_tree(name, depth)))
+    page.add_style_tag(content=f"svg {{ font-family: '{font}', sans-serif }}")
     (left, top, right, bottom, _), *texts = page.evaluate(_TEXT_BOXES)
     assert right - left < 1150
     assert len(texts) > 3

@@ -11,16 +11,18 @@ INK, MUTED, LINE, FAINT = "#1c2530", "#5a6572", "#98a2ad", "#e3e7eb"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 NAMESPACE = "http://www.w3.org/2000/svg"
 
-# Widths in ems: those of Helvetica, rounded up by class of character.
+# Widths in ems, rounded up by class of character. Each is the wider of Helvetica's and DejaVu
+# Sans's, which is what Linux falls back on when it has none of the fonts above.
 _WIDTHS = {
-    **dict.fromkeys("ijl'|", 0.25),
-    **dict.fromkeys(" ftI.,:;!/\\[]", 0.3),
-    **dict.fromkeys('r()-"{}*', 0.37),
-    **dict.fromkeys("cksvxyzJ", 0.52),
-    **dict.fromkeys("mwM%", 0.88),
-    **dict.fromkeys("W@…—", 1.02),
+    **dict.fromkeys("ijlI'", 0.3),
+    **dict.fromkeys(" f.,:;/\\|", 0.35),
+    **dict.fromkeys("rt()[]-!", 0.42),
+    **dict.fromkeys('cszJL"*_?`', 0.56),
+    **dict.fromkeys("ABEFKPSTVXYZ", 0.69),
+    **dict.fromkeys("wM&#+<=>^~≤≥", 0.87),
+    **dict.fromkeys("mW%@…—", 1.02),
 }
-_BOLD_FACTOR = 1.09
+_BOLD_FACTOR = 1.13
 # A line may end after a space, hyphen, underscore or slash.
 _WORDS = re.compile(r"[^ _/-]*[ _/-]+|[^ _/-]+")
 
@@ -90,7 +92,7 @@ def _ems(character: str) -> float:
     if character in _WIDTHS:
         return _WIDTHS[character]
     if character.isascii():
-        return 0.74 if character.isupper() or character == "&" else 0.58
+        return 0.79 if character.isupper() else 0.64
     if unicodedata.combining(character):
         return 0
     if unicodedata.east_asian_width(character) in "WF":
