@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.chart import draw_chart
 from benchmarks.libraries import LIBRARIES
-from benchmarks.measuring import median_seconds, own_process, print_table, seconds_and_peak
+from benchmarks.measuring import median_seconds, own_process, print_table, seconds, seconds_and_peak
 
 OURS, REFERENCE = "Spinney", "scikit-learn"
 THREADS = 2
@@ -23,16 +23,16 @@ class Run(NamedTuple):
     fit: float
     batch: float
     one_row: float
-    peak: int
     size: int | None
     score: float
+    peak: int | None = None
 
 
 def run_once(library, workload, trees, seed):
     """The batch is the first prediction after the fit, so it pays for any lazy set-up."""
     warnings.simplefilter("ignore")
     forest = LIBRARIES[library](workload, trees, THREADS, seed)
-    fit, peak = seconds_and_peak(lambda: forest.fit(workload.X_train, workload.y_train))
+    fit = seconds(lambda: forest.fit(workload.X_train, workload.y_train))
     found = []
     batch = median_seconds(lambda: found.append(forest.predict(workload.X_test)), 1)
     truth = workload.y_test
@@ -41,7 +41,17 @@ def run_once(library, workload, trees, seed):
     rows = iter(workload.X_test)
     one_row = median_seconds(lambda: forest.predict(next(rows)[None]), 9)
     size = forest.saved_bytes() if seed == 0 else None
-    return Run(fit, batch, one_row, peak, size, 1 - float(errors.mean()))
+    return Run(fit, batch, one_row, size, 1 - float(errors.mean()))
+
+
+def peak_of_fit(library, workload, trees):
+    """For a new process: an old one holds memory from earlier fits, and reuses it unseen."""
+    warnings.simplefilter("ignore")
+    X, y = workload.X_train, workload.y_train
+    # A tiny fit loads the library's code, which is no part of the figure.
+    LIBRARIES[library](workload, 2, THREADS, 0).fit(X[:200], y[:200])
+    forest = LIBRARIES[library](workload, trees, THREADS, 0)
+    return seconds_and_peak(lambda: forest.fit(X, y))[1]
 
 
 def import_fault(library):
@@ -59,6 +69,10 @@ def measure(workload, processes, options):
             if seed < options.runs or library in (OURS, REFERENCE):
                 done = process.submit(run_once, library, workload, options.trees, seed)
                 runs[library].append(done.result())
+    for library, own in runs.items():
+        with own_process() as process:
+            peak = process.submit(peak_of_fit, library, workload, options.trees).result()
+        own[0] = own[0]._replace(peak=peak)
     return runs
 
 
