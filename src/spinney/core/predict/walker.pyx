@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from libc.math cimport NAN
+from spinney.core.exact.problem import Vectors, chosen_vectors
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport NAN, log2
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
@@ -24,6 +27,33 @@ cdef extern from "predict/lockstep.h" nogil:
     void walk_in_lockstep(Walk* walks, size_t count, Rows rows, const Step** leaves)
     bint any_nan(Rows rows, size_t size)
 
+cdef extern from "predict/walker_c/packed.h" nogil:
+    enum:
+        MOST_NODES, MOST_COLUMNS, MOST_CATEGORIES, BATCH_ROWS
+
+    ctypedef struct Grid:
+        const char* start
+        Py_ssize_t row_stride, column_stride
+        int bytes
+
+    ctypedef struct Ordered:
+        const int32_t* columns
+        const int32_t* sizes
+        Py_ssize_t count
+
+    ctypedef struct Place:
+        uint32_t node, row
+
+    ctypedef struct Packed:
+        pass
+
+    Packed* make_packed(Grid, Py_ssize_t columns, Ordered, Py_ssize_t rows, Py_ssize_t nodes, int)
+    void free_packed(Packed*)
+    void load_rows(Packed*, Py_ssize_t first, Py_ssize_t rows)
+    void load_tree(Packed*, const Step* steps, Py_ssize_t size, const int32_t** orders)
+    void sort_rows(Packed*)
+    size_t walk_batch(Packed*, Py_ssize_t done, const uint8_t* skip, Place* ends)
+
 cdef enum:
     WALKS = 512  # rows, or rows x trees, in step at once
     SEARCHED_COLUMNS = 128
@@ -31,6 +61,14 @@ cdef enum:
     # cache, unless the trees are so large that it matters more to keep them there.
     SMALLEST_BLOCK = 1 << 15
     LARGEST_BLOCK = 1 << 20
+    # Trees are packed again for each block, so it has twice as many rows as a tree has nodes,
+    # within these numbers of cells.
+    SMALLEST_PACKED_BLOCK = 1 << 16
+    LARGEST_PACKED_BLOCK = 1 << 21
+    FEWEST_PACKED_ROWS = 64
+    # Sorting the rows pays in so many trees, if they are too large for the cache.
+    SORTED_TREES = 16
+    SORTED_NODES = 1 << 15
 
 
 cdef class Block:
@@ -120,6 +158,11 @@ cdef struct Request:
     Py_ssize_t rows
     double factor
     Share* stack
+    const volatile int32_t* cancel
+
+
+cdef inline bint cancelled(const Request* request) noexcept nogil:
+    return request.cancel != NULL and request.cancel[0]
 
 
 cdef class Walker:
@@ -130,9 +173,9 @@ cdef class Walker:
 
     cdef object keep
     cdef TreeView* trees
-    cdef Py_ssize_t count, columns, width, stack_size
+    cdef Py_ssize_t count, columns, width, stack_size, nodes, most_nodes, categories
     cdef int32_t[::1] ordered, order_sizes
-    cdef bint plain
+    cdef bint plain, packable
 
     def __init__(self, trees, Py_ssize_t columns, Py_ssize_t width, tables=None):
         sizes = {column: len(order) for tree in trees for column, order in tree.orders.items()}
@@ -143,7 +186,7 @@ cdef class Walker:
         orders = np.zeros(self.count * len(sizes), dtype=np.uintp)
         self.keep = (trees, tables, views, orders)
         self.trees = <TreeView*>address(views)
-        self.plain = True
+        self.plain = self.packable = True
         cdef TreeView* view
         cdef Py_ssize_t index, slot
         for index, tree in enumerate(trees):
@@ -153,8 +196,16 @@ cdef class Walker:
             for slot, column in enumerate(sizes):
                 view.orders[slot] = <const int32_t*>address(tree.orders.get(column))
             self.plain &= view.plain
+            self.packable &= view.plain and len(tree.orders) == len(sizes)
+            self.nodes += view.size
+            self.most_nodes = max(self.most_nodes, view.size)
             if view.shares:
                 self.stack_size = max(self.stack_size, view.size)
+        self.categories = sum(sizes.values())
+        self.packable &= (
+            self.most_nodes <= MOST_NODES and columns <= MOST_COLUMNS
+            and self.categories <= MOST_CATEGORIES
+        )
 
     def __len__(self):
         return self.count
@@ -162,24 +213,91 @@ cdef class Walker:
     def add(self, values, double[:, ::1] sums, span, double factor=1, skip=None, cancel=None):
         """Add to `sums` the trees' values, in tree order, for the rows in the range `span`."""
         stack = np.empty(self.stack_size * sizeof(Share), np.uint8) if self.stack_size else None
-        self.run(values, span, cancel, Request(
+        self.run(values, span, Request(
             &sums[0, 0], NULL, <uint8_t*>address(skip), sums.shape[0], factor,
-            <Share*>address(stack),
+            <Share*>address(stack), <int32_t*>address(cancel),
         ))
 
     def locate(self, values, int32_t[:, ::1] nodes, span, cancel=None):
         """Write, for each row and tree, the node at which the row ends."""
-        self.run(values, span, cancel, Request(NULL, &nodes[0, 0], NULL, nodes.shape[0], 1, NULL))
+        self.run(values, span, Request(
+            NULL, &nodes[0, 0], NULL, nodes.shape[0], 1, NULL, <int32_t*>address(cancel)
+        ))
 
-    cdef run(self, values, span, cancel, Request request):
-        cdef Py_ssize_t first = span.start, stop = span.stop, tree, together, slot
+    def packs(self, values, Py_ssize_t rows):
+        """Whether so many rows are walked through packed trees."""
+        if not self.packable or rows < FEWEST_PACKED_ROWS or isinstance(values, tuple):
+            return False
+        rows = self.packed_block(rows)
+        # In units of what packing saves on one level of one walk.
+        cost = (0.5 if chosen_vectors() >= Vectors.AVX2 else 1.3) * self.nodes
+        cost += 0.5 * self.categories * self.count + rows * self.columns
+        return cost < rows * self.count * log2(self.most_nodes)
+
+    cdef Py_ssize_t packed_block(self, Py_ssize_t rows) noexcept:
+        """How many of so many rows to take at once."""
+        cdef Py_ssize_t size = 2 * (self.most_nodes + self.categories) * self.columns
+        size = min(max(size, <Py_ssize_t>SMALLEST_PACKED_BLOCK), <Py_ssize_t>LARGEST_PACKED_BLOCK)
+        cdef Py_ssize_t blocks = 1 + rows * self.columns // size
+        return (rows + blocks - 1) // blocks
+
+    cdef run(self, values, span, Request request):
+        if self.packs(values, len(span)):
+            self.run_packed(values, span.start, span.stop, request)
+        else:
+            self.run_in_place(values, span.start, span.stop, request)
+
+    cdef run_packed(self, values, Py_ssize_t first, Py_ssize_t stop, Request request):
+        cdef Py_ssize_t rows = self.packed_block(stop - first)
+        cdef Packed* packed = make_packed(
+            grid_of(values), self.columns,
+            Ordered(&self.ordered[0], &self.order_sizes[0], self.ordered.shape[0]),
+            rows, self.most_nodes, chosen_vectors(),
+        )
+        if packed == NULL:
+            raise MemoryError("There is no memory to prepare a block of rows for prediction.")
+        with nogil:
+            while first < stop and not cancelled(&request):
+                self.walk_packed(packed, &request, first, min(rows, stop - first))
+                first += rows
+            free_packed(packed)
+
+    cdef void walk_packed(
+        self, Packed* packed, const Request* request, Py_ssize_t first, Py_ssize_t rows
+    ) noexcept nogil:
+        cdef Place ends[BATCH_ROWS]
+        cdef const TreeView* tree
+        cdef const uint8_t* skip = NULL
+        cdef Py_ssize_t index, batch, count, end
+        load_rows(packed, first, rows)
+        for index in range(self.count):
+            if cancelled(request):
+                return
+            tree = self.trees + index
+            load_tree(packed, tree.steps, tree.size, tree.orders)
+            if index == 0 and self.count >= SORTED_TREES and tree.size >= SORTED_NODES:
+                sort_rows(packed)
+            if request.skip != NULL:
+                skip = request.skip + index * request.rows + first
+            for batch in range((rows + BATCH_ROWS - 1) // BATCH_ROWS):
+                count = walk_batch(packed, batch * BATCH_ROWS, skip, ends)
+                if request.nodes == NULL:
+                    add_leaves(
+                        tree[0], ends, count, request.factor, request.sums + first * self.width,
+                        self.width,
+                    )
+                    continue
+                for end in range(count):
+                    request.nodes[(first + ends[end].row) * self.count + index] = ends[end].node
+
+    cdef run_in_place(self, values, Py_ssize_t first, Py_ssize_t stop, Request request):
+        cdef Py_ssize_t tree, together, slot
         cdef Block block = Block(
             values, self.columns, stop - first, self.trees[0].size,
             self.plain and not self.ordered.shape[0],
         )
-        cdef volatile const int32_t* cancelled = <int32_t*>address(cancel)
         with nogil:
-            while first < stop and not (cancelled != NULL and cancelled[0]):
+            while first < stop and not cancelled(&request):
                 block.load(first, stop)
                 # With few rows, several trees fill the lockstep instead.
                 together = 1 if self.ordered.shape[0] else max(1, WALKS // block.rows)
@@ -248,6 +366,36 @@ cdef class Walker:
                 )
             else:
                 add_record(&tree, ends[row], request.factor, sums + row * width, width)
+
+
+cdef inline void add_leaves(
+    TreeView tree, Place* ends, Py_ssize_t count, double factor, double* sums, Py_ssize_t width
+) noexcept nogil:
+    """`add_record` for each of the `ends`, which it overwrites."""
+    cdef Py_ssize_t index, mixed = 0, label
+    cdef Place end
+    cdef double shares[2]
+    if tree.class_starts != NULL:
+        # Leaves of one class go first, without a branch. The others add zero here.
+        shares[0], shares[1] = factor, 0
+        for index in range(count):
+            end = ends[mixed] = ends[index]
+            label = <Py_ssize_t>tree.steps[end.node].number
+            sums[end.row * width + label + (label < 0)] += shares[label < 0]
+            mixed += label < 0
+        count = mixed
+    for index in range(count):
+        end = ends[index]
+        add_record(&tree, tree.steps + end.node, factor, sums + end.row * width, width)
+
+
+cdef Grid grid_of(values) except *:
+    """The caller keeps `values` alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(values, &view, PyBUF_STRIDES)
+    cdef Grid grid = Grid(<char*>view.buf, view.strides[0], view.strides[1], view.itemsize)
+    PyBuffer_Release(&view)
+    return grid
 
 
 cdef describe(TreeView* view, tree, table, Py_ssize_t width):
