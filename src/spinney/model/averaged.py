@@ -18,6 +18,7 @@ from spinney.tables.target import Outputs
 
 # Shrunk leaves are dense, so with many classes they are made piece by piece rather than kept.
 _KEPT_SHRUNK_VALUES, _FEW_CLASSES, _KEPT_FOR_MANY_CLASSES = 2**27, 32, 2**22
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,18 @@ class Averaged(Part):
         sums /= voters * self.headroom
         return sums if self.link is None else self.link.apply(sums)
 
+    def predict_row(self, row: object, filled: bytes) -> Floats | None:
+        if type(row) is not np.ndarray or row.shape != (1, self.columns):
+            return None
+        if row.dtype not in _FLOATS or not row.flags.aligned or np.count_nonzero(np.isnan(row)):
+            return None
+        if (walker := self._kept_walker(1)) is None:
+            return None
+        sums = np.zeros((1, self.outputs.width))
+        walker.add(row, sums, range(1), self.headroom)
+        sums /= self.divisor
+        return sums if self.link is None else self.link.apply(sums)
+
     def add_trees(
         self, table: Table, sums: Floats, threads: int, factor: float, skip: Bools | None = None
     ) -> None:
@@ -123,8 +136,7 @@ class Averaged(Part):
 
     def _shrunk_walker(self, trees: range, block: slice, threads: int) -> Walker:
         def shrunk_records(tree: int) -> Floats:
-            nodes = self.nodes(tree)
-            return nodes.predictions(block)[nodes.recorded]
+            return self.nodes(tree).record_predictions(block)
 
         tables = list(map_in_order(shrunk_records, trees, threads))
         chosen = self.trees[trees.start : trees.stop]

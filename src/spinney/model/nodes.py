@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinney.base.arrays import Array, Bools, Floats, Ints
+from spinney.core.predict.shrinkage import shrunk_leaves
 from spinney.core.tree import passes
 from spinney.model.criteria import CRITERIA
 from spinney.model.tree import (
@@ -154,14 +155,28 @@ class Nodes:
         means = self.value if block is None else self.values_of(block)
         if self.shrinkage == 0:
             return means
-        values = passes.shrink(self.children, self.draws, means, self.shrinkage)
+        return self._clipped(passes.shrink(self.children, self.draws, means, self.shrinkage))
+
+    def record_predictions(self, block: slice) -> Floats:
+        """`predictions(block)[recorded]`, sooner."""
+        tree, records = self.tree, self.tree.records
+        if self.shrinkage == 0 or tree.complete or not tree.plain:
+            return self.predictions(block)[self.recorded]
+        draws = records.weight if self._weights_are_draws else records.rows.astype(np.float64)
+        return self._clipped(shrunk_leaves(tree, draws, block, self.shrinkage))
+
+    def _clipped(self, values: Floats) -> Floats:
         return values if self.outputs.classes is None else np.clip(values, 0, 1, out=values)
+
+    @property
+    def _weights_are_draws(self) -> bool:
+        weight = self.tree.records.weight
+        return bool((weight == np.rint(weight)).all())
 
     @cached_property
     def draws(self) -> Floats:
         """Weights count draws in a bootstrap. Elsewhere their scale is arbitrary: rows stand in."""
-        weight = self.tree.records.weight
-        return self.weight if (weight == np.rint(weight)).all() else self.rows.astype(np.float64)
+        return self.weight if self._weights_are_draws else self.rows.astype(np.float64)
 
     @cached_property
     def _record_loss(self) -> Floats:
