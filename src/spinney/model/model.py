@@ -27,6 +27,7 @@ from spinney.tables.target import Outputs
 # A class must be ahead by more than rounding to win.
 CLASS_TIE = 1e-12
 _CELLS_AT_ONCE = 2**22
+_SHORT_ROW = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,5 +209,7 @@ class Model:
 
 
 def likeliest(probabilities: Floats, tie: float = CLASS_TIE) -> Array:
-    best = probabilities.max(axis=-1, keepdims=True)
+    # numpy is slow to reduce many short rows, unless they lie by column.
+    short = probabilities.shape[-1] <= _SHORT_ROW
+    best = (np.asfortranarray(probabilities) if short else probabilities).max(-1, keepdims=True)
     return np.asarray((probabilities >= best - tie).argmax(axis=-1))
