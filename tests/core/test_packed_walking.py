@@ -127,6 +127,14 @@ def test_gaps_may_first_turn_up_in_a_later_block():
     check(*random_forest([30] * 12, 9000, columns=30))
 
 
+def test_cells_that_keys_cannot_tell_apart_may_first_turn_up_in_a_later_block():
+    rng = np.random.default_rng(0)
+    times = 1e12 + rng.normal(size=50)
+    made = [random_tree(rng, 200, 20, times, 1, False, {}) for _ in range(8)]
+    X = np.concatenate([rng.choice([0.1, 2e12], (6000, 20)), rng.choice(times, (6000, 20))])
+    check(*zip(*made, strict=True), X)
+
+
 @pytest.mark.parametrize("categories", [None, {1: 9}])
 def test_rows_that_are_sorted_for_a_large_tree_keep_their_places(categories):
     check(*random_forest([2**14, *[40] * 15], 2000, categories=categories))

@@ -51,6 +51,7 @@ cdef extern from "predict/walker_c/packed.h" nogil:
     void free_packed(Packed*)
     void load_rows(Packed*, Py_ssize_t first, Py_ssize_t rows)
     void load_tree(Packed*, const Step* steps, Py_ssize_t size, const int32_t** orders)
+    bint keys_suffice(Packed*)
     void sort_rows(Packed*)
     size_t walk_batch(Packed*, Py_ssize_t done, const uint8_t* skip, Place* ends)
 
@@ -242,12 +243,14 @@ cdef class Walker:
         return (rows + blocks - 1) // blocks
 
     cdef run(self, values, span, Request request):
-        if self.packs(values, len(span)):
-            self.run_packed(values, span.start, span.stop, request)
-        else:
-            self.run_in_place(values, span.start, span.stop, request)
+        cdef Py_ssize_t first = span.start, stop = span.stop
+        if self.packs(values, stop - first):
+            first = self.run_packed(values, first, stop, request)
+        if first < stop:
+            self.run_in_place(values, first, stop, request)
 
     cdef run_packed(self, values, Py_ssize_t first, Py_ssize_t stop, Request request):
+        """Returns the first row that it left undone."""
         cdef Py_ssize_t rows = self.packed_block(stop - first)
         cdef Packed* packed = make_packed(
             grid_of(values), self.columns,
@@ -258,25 +261,32 @@ cdef class Walker:
             raise MemoryError("There is no memory to prepare a block of rows for prediction.")
         with nogil:
             while first < stop and not cancelled(&request):
-                self.walk_packed(packed, &request, first, min(rows, stop - first))
+                rows = min(rows, stop - first)
+                load_rows(packed, first, rows)
+                load_tree(packed, self.trees[0].steps, self.trees[0].size, self.trees[0].orders)
+                if not keys_suffice(packed):
+                    break
+                if self.count >= SORTED_TREES and self.trees[0].size >= SORTED_NODES:
+                    sort_rows(packed)
+                self.walk_packed(packed, &request, first, rows)
                 first += rows
             free_packed(packed)
+        return first
 
     cdef void walk_packed(
         self, Packed* packed, const Request* request, Py_ssize_t first, Py_ssize_t rows
     ) noexcept nogil:
+        """The rows and the first tree are loaded."""
         cdef Place ends[BATCH_ROWS]
         cdef const TreeView* tree
         cdef const uint8_t* skip = NULL
         cdef Py_ssize_t index, batch, count, end
-        load_rows(packed, first, rows)
         for index in range(self.count):
             if cancelled(request):
                 return
             tree = self.trees + index
-            load_tree(packed, tree.steps, tree.size, tree.orders)
-            if index == 0 and self.count >= SORTED_TREES and tree.size >= SORTED_NODES:
-                sort_rows(packed)
+            if index:
+                load_tree(packed, tree.steps, tree.size, tree.orders)
             if request.skip != NULL:
                 skip = request.skip + index * request.rows + first
             for batch in range((rows + BATCH_ROWS - 1) // BATCH_ROWS):

@@ -8,6 +8,8 @@ enum {
     TOGETHER = 12,
     /* Finished walks are dropped after this many levels. */
     LEVELS_AT_ONCE = 4,
+    /* More than this in a walk cost what packing saves. */
+    CLOSE_CALLS = 2,
     SORTED_LEVELS = 11,
     SORTED_NODES = 2 << SORTED_LEVELS,
 };
@@ -28,6 +30,8 @@ struct Packed {
     int gaps;
     int rounded;     /* Whether any cell is no float32. */
     uint32_t *codes; /* Rows x ordered columns: an entry of `positions`. */
+
+    size_t close_calls;
 
     const Step *steps;
     Word *words;
@@ -195,16 +199,16 @@ void sort_rows(Packed *packed) {
 }
 
 /* Whether a row that a close call sent to the second child belongs in the first. */
-__attribute__((cold, noinline)) static int belongs_first(const Packed *packed, size_t node,
-                                                         size_t row) {
+__attribute__((cold, noinline)) static int belongs_first(Packed *packed, size_t node, size_t row) {
     const Step *step = packed->steps + node;
     int32_t column = step->code >> COLUMN_SHIFT;
+    packed->close_calls++;
     for (ptrdiff_t slot = 0; slot < packed->ordered.count; slot++)
         if (packed->ordered.columns[slot] == column) return 0;
     return cell(packed, row, column) <= step->number;
 }
 
-ALWAYS_INLINE void descend(const Packed *packed, Place *walks, int levels, int rounded) {
+ALWAYS_INLINE void descend(Packed *packed, Place *walks, int levels, int rounded) {
     const Word *words = packed->words;
     const Key *keys[TOGETHER];
     size_t nodes[TOGETHER];
@@ -228,7 +232,7 @@ ALWAYS_INLINE void descend(const Packed *packed, Place *walks, int levels, int r
     for (int walk = 0; walk < TOGETHER; walk++) walks[walk].node = nodes[walk];
 }
 
-ALWAYS_INLINE void walk_to_leaves(const Packed *packed, Place *walks, size_t count, Place *ends,
+ALWAYS_INLINE void walk_to_leaves(Packed *packed, Place *walks, size_t count, Place *ends,
                                   int rounded) {
     const Word *words = packed->words;
     for (int levels = packed->first_levels; count; levels = LEVELS_AT_ONCE) {
@@ -262,4 +266,12 @@ size_t walk_batch(Packed *packed, ptrdiff_t done, const uint8_t *skip, Place *en
     else walk_to_leaves(packed, walks, count, ends, 0);
     for (size_t index = 0; index < count; index++) ends[index].row = row_at[ends[index].row];
     return count;
+}
+
+int keys_suffice(Packed *packed) {
+    if (!packed->rounded) return 1;
+    Place ends[BATCH_ROWS];
+    packed->close_calls = 0;
+    size_t walks = walk_batch(packed, 0, NULL, ends);
+    return packed->close_calls <= CLOSE_CALLS * walks;
 }

@@ -39,6 +39,9 @@ void free_packed(Packed *packed);
 void load_rows(Packed *packed, ptrdiff_t first, ptrdiff_t rows);
 /* `orders` has one for each ordered column. A tree is loaded after the rows. */
 void load_tree(Packed *packed, const Step *steps, ptrdiff_t size, const int32_t *const *orders);
+/* Whether the keys settle nearly every test of the loaded tree, as far as one batch shows. They
+   don't where a column's values differ only past a float32's digits, as times can. */
+int keys_suffice(Packed *packed);
 /* Puts rows that start alike in the loaded tree side by side. They go much the same way in the
    forest's other trees too, so a batch then needs only a part of each in the cache. */
 void sort_rows(Packed *packed);
