@@ -4,7 +4,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
-PEERS := scikit-learn-intelex snapml ydf lightgbm xgboost bonsai-gbt catboost chimeraboost
+PEERS := scikit-learn-intelex snapml ydf fastforest lightgbm xgboost bonsai-gbt catboost chimeraboost
 
 .PHONY: demo test lint bench bench-quick sanitize clean
 
@@ -26,7 +26,9 @@ lint: .venv/built .venv/has-test .venv/has-lint
 bench: .venv/built .venv/has-bench
 	@for peer in $(PEERS); do $(PIP) $$peer || echo "Skipping $$peer, which won't install."; done
 	$(BIN)/python -m benchmarks.speed --chart docs/images/speed.svg
+	$(BIN)/python -m benchmarks.approximate
 	$(BIN)/python -m benchmarks.variations
+	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.boosting
 	$(BIN)/python -m benchmarks.boosting --scaling --runs 1
 	$(BIN)/python -m benchmarks.accuracy --chart docs/images/accuracy.svg

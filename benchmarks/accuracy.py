@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import table_folder
+from benchmarks import table_folder, workloads
 from benchmarks.boosters import limit_threads
 from benchmarks.chart import draw_loss_against_time
 from benchmarks.measuring import own_process, print_table, rounded, seconds
@@ -148,9 +148,7 @@ def show(results, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help="all of the folder's unless given")
-    parser.add_argument(
-        "--folder", type=Path, default=table_folder.FOLDER, help=table_folder.__doc__
-    )
+    parser.add_argument("--folder", type=Path, default=workloads.FOLDER, help=table_folder.__doc__)
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="draw loss against time in this file")
     options = parser.parse_args()

@@ -9,7 +9,7 @@ import pandas as pd
 import spinney
 from benchmarks import table_folder
 from benchmarks.measuring import own_process, print_table, rounded, seconds_and_peak
-from benchmarks.workloads import public_table
+from benchmarks.workloads import FOLDER, public_table
 
 NOISE_TABLES, COVERAGE = 100, 0.9
 
@@ -43,7 +43,7 @@ def house_prices():
 
     found = []
     for seed in range(3):
-        rows = table_folder.split(table_folder.FOLDER, "house_prices", seed)
+        rows = table_folder.split(FOLDER, "house_prices", seed)
         ours = spinney.AutoRegressor().fit(rows.X, rows.y).predict_interval(rows.new_X, COVERAGE)
         rows, cut = table_folder.with_categories(rows), len(rows.y) * 3 // 4
         peer = LGBMRegressor(verbose=-1).fit(rows.X[:cut], rows.y[:cut])

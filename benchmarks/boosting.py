@@ -7,7 +7,6 @@ import statistics
 import sys
 import time
 import warnings
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from benchmarks.measuring import (
 
 OURS, REFERENCE = "Spinney", "LightGBM"
 THREADS = 2
-NAMES = (*workloads.NAMES, "satimage", "classes20")
+NAMES = (*workloads.PACKAGED, "satimage", "classes20")
 SCALING_ROWS = (50_000, 500_000, 5_000_000)
 SINGLE_ROWS = 51
 SKILL_MARGIN = 0.005
@@ -148,18 +147,10 @@ def print_skill(results, libraries):
 
 
 def compare(processes, options):
-    results = {}
-    for name in options.workloads or NAMES:
-        if name == "satimage" and not options.satimage.exists():
-            print(f"Skipping satimage: there is no {options.satimage}. Give it with --satimage.")
-            continue
-        print(f"{name} ...", file=sys.stderr)
-        workload = (
-            workloads.classes_in_csv(options.satimage)
-            if name == "satimage"
-            else workloads.load(name)
-        )
-        results[name] = measure(workload, processes, options)
+    results = {
+        name: measure(workload, processes, options)
+        for name, workload in workloads.each(options.workloads, options.folder)
+    }
     if not results:
         return
     libraries = list(processes)
@@ -190,21 +181,12 @@ def print_scaling(library, options):
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(NAMES)}")
     parser.add_argument("--quick", action="store_true", help="5 rounds, once")
     parser.add_argument("--libraries", nargs="+", choices=BOOSTERS)
     parser.add_argument("--runs", type=int, help="3 unless given; each figure is their median")
     parser.add_argument("--no-memory", dest="memory", action="store_false", help="saves two fits")
     parser.add_argument("--scaling", action="store_true", help="fit 50,000 to 5,000,000 rows")
-    parser.add_argument(
-        "--satimage",
-        type=Path,
-        default=workloads.SATIMAGE,
-        help="UCI's Statlog (Landsat Satellite) as a CSV file with a header, the class last",
-    )
-    options = parser.parse_args()
-    if unknown := set(options.workloads) - set(NAMES):
-        parser.error(f"There is no workload {min(unknown)}. Choose from {', '.join(NAMES)}.")
+    options = workloads.parse_with_workloads(parser, NAMES)
     options.rounds = 5 if options.quick else 200
     options.runs = options.runs or (1 if options.quick else 3)
     options.libraries = options.libraries or ([OURS] if options.scaling else list(BOOSTERS))

@@ -1,6 +1,7 @@
 """The README's charts."""
 
 OURS, OTHERS = "#2a7d4f", "#b4bcc2"
+_PANELS_IN_ROW = 5
 _NO_METADATA = {"Date": None, "Creator": None}
 
 
@@ -14,8 +15,9 @@ def _figure(width, height):
 
 def draw_chart(seconds_by_workload, path, title):
     """One panel of fit times for each workload."""
-    figure = _figure(8.4, 3.5)
-    panels = figure.subplots(2, 3, sharey=True).flatten()
+    rows = -(-len(seconds_by_workload) // _PANELS_IN_ROW)
+    figure = _figure(8.4, 0.4 + 1.4 * rows)
+    panels = figure.subplots(rows, _PANELS_IN_ROW, sharey=True).flatten()
     for panel in panels:
         panel.set_xticks([])
         panel.tick_params(left=False)

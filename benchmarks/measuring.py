@@ -54,8 +54,8 @@ def seconds_and_peak(work):
     return duration, _resident_bytes("VmHWM") - before
 
 
-def own_process():
-    return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
+def own_process(initializer=None, *arguments):
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer, arguments)
 
 
 def middle(runs, field):

@@ -7,9 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.workloads import SATIMAGE
-
-FOLDER = SATIMAGE.parent
 MOST_ROWS, TEST_SHARE = 12_000, 0.25
 
 

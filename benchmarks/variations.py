@@ -46,9 +46,9 @@ def speed_up(family, X, y, classify, runs=RUNS, **options):
 def print_by_workload(title, measures):
     rows = []
     for label, measure in measures.items():
-        ratios = [measure(load(name)) for name in workloads.NAMES]
+        ratios = [measure(load(name)) for name in workloads.PACKAGED]
         rows.append([label, *(f"{ratio:.2f}" for ratio in (*ratios, geometric_mean(ratios)))])
-    print_table([title, *workloads.NAMES, "geometric mean"], rows)
+    print_table([title, *workloads.PACKAGED, "geometric mean"], rows)
 
 
 def learners():
@@ -114,7 +114,7 @@ def serving():
         return median_seconds(lambda: forest.predict(next(rows)[None]), 101)
 
     rows = []
-    for name in workloads.NAMES:
+    for name in workloads.PACKAGED:
         theirs, ours = pair(name)
         with tempfile.TemporaryDirectory() as folder:
             ours.save(path := Path(folder) / "forest.spinney")
@@ -131,24 +131,31 @@ def serving():
     print_table(["100 trees on up to 20,000 rows", *header], rows)
 
 
-def other_tables():
+@cache
+def other_cases():
+    """For each name: a label, X, y, whether y has classes, and the forest's options."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30_000, 16)).astype(np.float32)
     y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + X[:, 3] + 0.3 * rng.normal(size=len(X))
     wide = rng.normal(size=(500, 10_000)).astype(np.float32)
-    cases = {
-        "100 classes": (X, np.argsort(np.argsort(y)) * 100 // len(y), True, {}),
-        "Small integers": (np.round(X), y, False, {}),
-        "500 rows of 10,000 columns": (wide, wide[:, :5].sum(axis=1) > 0, True, {}),
-        "min_samples_leaf=20": (X, y, False, {"min_samples_leaf": 20}),
-        "Entropy": (X, y > 0, True, {"criterion": "entropy"}),
-        "Three outputs": (X, np.column_stack([y, y**2, X[:, 4]]), False, {}),
-        "Poisson": (X, rng.poisson(np.exp(y / 3)), False, {"criterion": "poisson"}),
-        "Absolute error": (X[:8000], y[:8000], False, {"criterion": "absolute_error"}),
+    rising = {"monotonic_cst": [0, 0, 0, 1, *[0] * 12]}
+    return {
+        "classes": ("100 classes", X, np.argsort(np.argsort(y)) * 100 // len(y), True, {}),
+        "integers": ("Small integers", np.round(X), y, False, {}),
+        "wide": ("500 rows of 10,000 columns", wide, wide[:, :5].sum(axis=1) > 0, True, {}),
+        "leaves": ("min_samples_leaf=20", X, y, False, {"min_samples_leaf": 20}),
+        "entropy": ("Entropy", X, y > 0, True, {"criterion": "entropy"}),
+        "outputs": ("Three outputs", X, np.column_stack([y, y**2, X[:, 4]]), False, {}),
+        "poisson": ("Poisson", X, rng.poisson(np.exp(y / 3)), False, {"criterion": "poisson"}),
+        "monotonic": ("A monotonic constraint", X, y, False, rising),
+        "absolute": ("Absolute error", X[:8000], y[:8000], False, {"criterion": "absolute_error"}),
     }
+
+
+def other_tables(names=None):
     rows = [
         [label, f"{speed_up('RandomForest', X, y, classify, trees=8, **options):.1f}"]
-        for label, (X, y, classify, options) in cases.items()
+        for label, X, y, classify, options in map(other_cases().get, names or other_cases())
     ]
     print_table(["Forest of 8 trees", "× scikit-learn"], rows)
 
@@ -194,7 +201,12 @@ def main():
     parts = {part.__name__: part for part in (learners, costs, serving, other_tables, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    for name in parser.parse_args().parts or parts:
+    parser.add_argument(
+        "--rows", nargs="+", choices=other_cases(), help="run only these rows of other_tables"
+    )
+    options = parser.parse_args()
+    parts["other_tables"] = partial(other_tables, options.rows)
+    for name in options.parts or (["other_tables"] if options.rows else parts):
         parts[name]()
 
 

@@ -2,14 +2,17 @@
 
 import contextlib
 import io
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-NAMES = ("diamonds", "flights", "tv16", "mnist5k", "friedman", "noisy")
-# No package has it, and its copies state no licence, so it is read from beside the checkout.
-SATIMAGE = Path(__file__).resolve().parents[2] / "shared/reference/accuracy/satimage.csv.gz"
+PACKAGED = ("diamonds", "flights", "tv16", "mnist5k", "friedman", "noisy")
+# No package has these, and some state no licence, so they are read from beside the checkout.
+FOLDER = Path(__file__).resolve().parents[2] / "shared/reference/accuracy"
+_IN_FOLDER = {"amazon_access": True, "adult": True, "satimage": True, "bike_sharing": False}
+NAMES = (*PACKAGED, *_IN_FOLDER)
 _FLIGHT_COLUMNS = [
     *("month", "day", "sched_dep_time", "dep_delay", "sched_arr_time"),
     *("carrier", "flight", "origin", "dest", "distance", "arr_delay"),
@@ -94,12 +97,46 @@ def split(X, y, classify):
     return Workload(X[train], y[train], X[test], y[test], classify)
 
 
-def classes_in_csv(path):
-    """A table of numbers under a header, with the class last."""
-    cells = np.loadtxt(path, delimiter=",", skiprows=1)
-    return split(cells[:, :-1], np.unique(cells[:, -1], return_inverse=True)[1], True)
+def _file_of(name, folder):
+    return folder / f"{name}.csv.gz"
 
 
-def load(name):
+def _from_file(path, classify):
+    import pandas as pd
+
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    X, y = _coded(frame, frame.columns[-1])
+    return X, np.unique(y, return_inverse=True)[1] if classify else y
+
+
+def load(name, folder=FOLDER):
+    if name in _IN_FOLDER:
+        return split(*_from_file(_file_of(name, folder), _IN_FOLDER[name]), _IN_FOLDER[name])
     read, classify = _TABLES[name]
     return split(*read(), classify)
+
+
+def each(names, folder=FOLDER):
+    """Each name with its workload, but for those whose file is absent."""
+    for name in names:
+        if name in _IN_FOLDER and not (path := _file_of(name, folder)).exists():
+            print(f"Skipping {name}: there is no {path}. Give its folder with --folder.")
+            continue
+        print(f"{name} ...", file=sys.stderr)
+        yield name, load(name, folder)
+
+
+def parse_with_workloads(parser, names=NAMES):
+    """The parser's options, with `workloads` and `folder` added."""
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(names)}")
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=FOLDER,
+        help=f"holds NAME.csv.gz, with a header and the target last, for {', '.join(_IN_FOLDER)}",
+    )
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(names):
+        parser.error(f"There is no workload {min(unknown)}. Choose from {', '.join(names)}.")
+    options.workloads = options.workloads or names
+    return options
