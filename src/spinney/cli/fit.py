@@ -164,9 +164,12 @@ def fit(
     leading = leading_columns(result.evidence) if result.evidence else []
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}
+        if "min_samples_leaf" in fitted.settings:
+            facts["min_samples_leaf"] = fitted.settings["min_samples_leaf"]
         output.print_json(result.card.to_dict(predictions=False) | Summary(file).to_dict() | facts)
         return
-    _show(kind.describe(fitted), result.card, leading)
+    output.say(f"Model: {kind.describe(fitted)}", *kind.remarks(fitted), "")
+    _show(result.card, leading)
     _say_written(out, {"the held-out predictions": predictions, "the report": report})
     if model == DEFAULT and isinstance(data, Dataset):
         output.say("For a more accurate model that takes longer to fit, add --model auto.")
@@ -224,8 +227,7 @@ def _opened(
         yield file, DaskWorkers(threads, client)
 
 
-def _show(title: str, card: Scorecard, leading: list[tuple[str, float]]) -> None:
-    output.say(f"Model: {title}", "")
+def _show(card: Scorecard, leading: list[tuple[str, float]]) -> None:
     output.say_block(str(card))
     if not leading:
         return

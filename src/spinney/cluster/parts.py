@@ -92,7 +92,7 @@ class Partitioned:
                 f"The table is in {self.census.parts:,} parts, and a tree learns from one, so "
                 f"{forest.n_estimators:,} trees leave some rows unused. Grow more trees."
             )
-        digests, grown, derived = _on_workers(self, forest, progress)
+        forest, digests, grown, derived = _on_workers(self, forest, progress)
         rows = sample.joined(digests)
         starts = list(accumulate((len(digest.sample) for digest in digests), initial=0))
         drawn = [
@@ -157,11 +157,13 @@ def require_divisible(learner: Learner) -> Forest | Boost:
 
 def _on_workers(
     table: Partitioned, forest: Forest, progress: Progress | None
-) -> tuple[list[Digest], list[_Grown], _Columns]:
+) -> tuple[Forest, list[Digest], list[_Grown], _Columns]:
     """Tree t grows on part t mod the number of parts, however many workers there are."""
     frames = shuffled(table.partitions, table.coding, table.census, forest.seed)
     census, on_worker = workers.shared(table.census), workers.shared(forest)
     derived = delayed(_derived)(frames[0], census, on_worker)
+    if forest.min_samples_leaf == "auto":
+        on_worker = delayed(_settled)(frames[0], census, on_worker)
     total, parts = forest.n_estimators, len(frames)
     most = -(-workers.slots(table.client) // parts)
     batches = [b for part in range(parts) for b in workers.batches(range(part, total, parts), most)]
@@ -174,9 +176,9 @@ def _on_workers(
     ]
     digests: dict[int, Digest] = {}
     grown: dict[int, _Grown] = {}
-    for position, result in workers.finished(table.client, [*work, derived]):
+    for position, result in workers.finished(table.client, [*work, delayed((on_worker, derived))]):
         if position == len(work):
-            columns = result
+            forest, columns = result
             continue
         if position < parts:
             digests[position] = result
@@ -185,6 +187,7 @@ def _on_workers(
         if progress:
             progress(len(grown), total)
     return (
+        forest,
         [digests[part] for part in range(parts)],
         [grown[number] for number in range(total)],
         columns,
@@ -215,6 +218,12 @@ def _derived(frame: Any, census: Census, learner: Preparing) -> _Columns:
     if not learner.derive:
         return ()
     return learner.prepared(unpacked(frame, census)[0].ungrouped()).features.derived
+
+
+def _settled(frame: Any, census: Census, forest: Forest) -> Forest:
+    """A tree learns from one part, so one part can choose the leaf size for all."""
+    part = unpacked(frame, census)[0]
+    return forest.settled(replace(part, placing=part.placing.narrowed()))
 
 
 def _boost(

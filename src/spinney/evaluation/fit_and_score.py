@@ -65,6 +65,8 @@ def fit_and_score(
     Without `on`, the data decide. Only with `explain` is there sure to be evidence: the learner is
     then fitted to all the rows as well, unless that `model` is given.
     """
+    if isinstance(data, Dataset):
+        learner = learner.settled(data, workers.threads)
     if isinstance(on, Dataset):
         model = _fit(learner, data, workers, verbose).model
         return score_model(model, on, workers.threads, data if isinstance(data, Dataset) else None)
@@ -118,6 +120,7 @@ def _in_parts(
             return Evaluation(card, evidence.from_parts(fitted, fitted.boosters, card, threads))
         return Evaluation(card, evidence.from_bags(fitted, card, threads))
     # Related rows are in every part, so only a model of the sample can leave them out.
+    learner = learner.settled_like(fitted.model)
     design = design_for([learner], fitted.data, Plan())
     design = replace(design, name=f"{design.name} on a random sample")
     workers = workers if learner.folds_side_by_side else Workers(threads)

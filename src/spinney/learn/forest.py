@@ -15,6 +15,7 @@ from spinney.learn.bags import Bags
 from spinney.learn.class_weights import balancing_factors, with_class_weights
 from spinney.learn.exact import ExactLearner
 from spinney.learn.later_rows import horizons_of
+from spinney.learn.leaf_size import LARGE_ROWS, Pilot
 from spinney.learn.learner import (
     NONE,
     SIZE,
@@ -58,6 +59,13 @@ class Forest(ExactLearner, Preparing):
     to_shrink = "lower n_estimators, or set max_leaf_nodes, max_depth or min_samples_leaf"
 
     n_estimators: int = setting(100, "a whole number from 1", whole(1))
+    min_samples_leaf: Any = setting(
+        1,
+        "a whole number from 1, a share in (0, 1), or 'auto'",
+        whole(1),
+        fraction(lambda value: 0 < value < 1),
+        among("auto"),
+    )
     bootstrap: bool = switch(True)
     max_samples: int | float | None = setting(
         None,
@@ -72,6 +80,8 @@ class Forest(ExactLearner, Preparing):
     quantiles: bool = switch(False)
     calibrate: bool = switch(False)
     out_of_bag: bool = False
+    # Whether a pilot chose `min_samples_leaf`.
+    leaf_size_chosen: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,6 +98,7 @@ class Forest(ExactLearner, Preparing):
         features = "sqrt" if classify else 1.0
         return {
             "max_features": features,
+            "min_samples_leaf": "auto",
             "shrinkage": "auto",
             "calibrate": classify,
             "derive": True,
@@ -98,6 +109,14 @@ class Forest(ExactLearner, Preparing):
         shrinkage, calibrated = model.part.shrinkage, isinstance(model.part.link, Calibration)
         tuning = f", shrinkage {shrinkage:g}" * (shrinkage > 0) + ", calibrated" * calibrated
         return super().describe(model) + tuning + cls.preparation(model)
+
+    @classmethod
+    def remarks(cls, model: Model) -> list[str]:
+        if not model.settings.get("leaf_size_chosen"):
+            return []
+        if (size := model.settings.get("min_samples_leaf")) == 1:
+            return ["Leaves: min_samples_leaf=1, since more may cost skill on held-out rows."]
+        return [f"Leaves: min_samples_leaf={size}, which saves space and costs no held-out skill."]
 
     @property
     def loss_name(self) -> str | None:
@@ -151,9 +170,36 @@ class Forest(ExactLearner, Preparing):
             )
         super().check(data)
 
+    def settled(self, data: Dataset, threads: int = 1) -> Self:
+        if self.min_samples_leaf != "auto":
+            return self
+        full = replace(self, min_samples_leaf=1)
+        if len(data.target.weighted()) < LARGE_ROWS:
+            return full
+        self.check(data)
+        prepared = full.prepared(data)
+        grow = partial(prepared.learner._one_by_one, threads=threads)
+        pilot = Pilot(grow, self.n_estimators, self._fixed_shrinkage, self.calibrate, self.seed)
+        rows = prepared.data.with_weight()
+        size = pilot.leaf_size(rows, with_class_weights(self.class_weight, rows.target))
+        return replace(self, min_samples_leaf=size or 1, leaf_size_chosen=size is not None)
+
+    def settled_like(self, model: Model) -> Self:
+        if self.min_samples_leaf != "auto":
+            return self
+        size, chosen = map(model.settings.get, ("min_samples_leaf", "leaf_size_chosen"))
+        return replace(self, min_samples_leaf=size or 1, leaf_size_chosen=bool(chosen))
+
+    def _one_by_one(self, data: Dataset, leaf: int, count: int, threads: int) -> Iterator[Bagged]:
+        bags = self.bags(data)
+        for tree in replace(self, min_samples_leaf=leaf).grow(data, bags, range(count), threads):
+            yield Bagged(self.part_of([tree], data), data, bags)
+
     def fit(
         self, data: Dataset, workers: Workers = ONE_THREAD, progress: Progress | None = None
     ) -> Fitted:
+        if self.min_samples_leaf == "auto":
+            return self.settled(data, workers.threads).fit(data, workers, progress)
         self.check(data)
         prepared, threads = self.prepared(data), workers.threads
         fitted = prepared.restored(
@@ -189,7 +235,7 @@ class Forest(ExactLearner, Preparing):
                 "the same weights throughout, give a dict."
             )
         # One seed throughout makes the forest the one that a single fit would have grown.
-        seeded = replace(self, seed=earlier.settings.get("seed", self.seed))
+        seeded = replace(self.settled_like(earlier), seed=earlier.settings.get("seed", self.seed))
         prepared = seeded.prepared(data, warm_start.derived_by(earlier, self))
         bags = seeded.bags(data)
         if self.out_of_bag or self._is_tuned:
@@ -207,6 +253,13 @@ class Forest(ExactLearner, Preparing):
     def _is_tuned(self) -> bool:
         """Whether anything is chosen on held-out rows."""
         return self.shrinkage == "auto" or self.quantiles or self.calibrate or self.meets_total
+
+    @property
+    def _fixed_shrinkage(self) -> float | None:
+        """None if it is to be chosen."""
+        if self.shrinkage == "auto":
+            return 0.0 if self.constrained else None
+        return float(self.shrinkage)
 
     @property
     def _balances_each_bag(self) -> bool:
@@ -282,12 +335,11 @@ class Forest(ExactLearner, Preparing):
 
     def _tuned(self, model: Model, forest: Bagged, threads: int) -> Model:
         """With its shrinkage, its link, and its calibration of intervals."""
-        choosing = self.shrinkage == "auto" and not self.constrained
         calibrating = self.calibrate and forest.data.outputs.width > 1
-        fixed = 0.0 if self.shrinkage == "auto" else float(self.shrinkage)
+        fixed = self._fixed_shrinkage
         quantiles, losses, depths = model.quantiles, None, []
-        if choosing or calibrating:
-            losses = ShrinkageLosses(forest, None if choosing else fixed, keep=calibrating)
+        if fixed is None or calibrating:
+            losses = ShrinkageLosses(forest, fixed, keep=calibrating)
         # One round serves all, since folds are costly.
         for found in self.validations(forest, threads) if losses or quantiles else ():
             if losses:
@@ -298,7 +350,7 @@ class Forest(ExactLearner, Preparing):
                 depths.append(depths_in(found, leaves, threads))
         held = losses.held_out() if losses else None
         link = fit_link(*held) if held else None
-        part = replace(forest.part, shrinkage=losses.best() if losses else fixed, link=link)
+        part = replace(forest.part, shrinkage=losses.best() if losses else fixed or 0.0, link=link)
         regrow = partial(self._regrown, threads=threads)
         if self.meets_total:
             logs = held_out_scores(replace(forest, part=part), self.seed, regrow, threads)

@@ -135,6 +135,14 @@ class Learner(ABC):
                 "forest, or treat the target as classes."
             )
 
+    def settled(self, data: Dataset, threads: int = 1) -> Self:
+        """With any setting that a pilot chooses, so that a model and its folds all share it."""
+        return self
+
+    def settled_like(self, model: Model) -> Self:
+        """As `settled`, but with what was chosen for this model of its own."""
+        return self
+
     def model_of(self, part: Part, data: Dataset, threads: int = 1, **chosen: Any) -> Model:
         """`chosen` has any setting that the fit chose for itself."""
         settings = plain({"learner": self.name, **self.settings(), **chosen})
@@ -180,6 +188,11 @@ class Learner(ABC):
         if cls.ensemble:
             return f"{cls.title} of {counted(model.tree_count, 'tree')}"
         return f"{cls.title} with {counted(int(model.nodes().leaf.sum()), 'leaf', 'leaves')}"
+
+    @classmethod
+    def remarks(cls, model: Model) -> list[str]:
+        """Lines to follow the description, on what the fit chose and why."""
+        return []
 
     # How it can be scored.
 

@@ -5,6 +5,7 @@ import numpy as np
 from spinney.base.arrays import Floats, Rows
 from spinney.learn.validation import Bagged, Validation
 from spinney.model.bagging import predict_by_shrinkage, useful_threads
+from spinney.tables.target import Target
 
 STRENGTHS = np.array([0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0])
 
@@ -21,28 +22,43 @@ def _draws_per_row(forest: Bagged) -> float:
     return float(np.clip(mean, 1, 2.0**_WIDEST_EXPONENT))
 
 
+def strengths_for(forest: Bagged, fixed: float | None) -> Floats:
+    return STRENGTHS * _draws_per_row(forest) if fixed is None else np.array([fixed])
+
+
+def output_scales(target: Target) -> tuple[Floats, Floats]:
+    """For each column of a prediction, a factor on its values, and one on its squared errors."""
+    if target.outputs.classes is not None:
+        return np.ones(target.outputs.width), np.ones(target.outputs.width)
+    values = target.values if target.weights is None else target.values[target.weights > 0]
+    # Powers of two keep the squares in range, and change no digit.
+    exponents = np.frexp(np.abs(values).max(axis=0))[1]
+    scales = np.ldexp(1.0, -exponents.clip(-_WIDEST_EXPONENT, _WIDEST_EXPONENT))
+    # Each output counts alike, whatever its unit.
+    variances = (values * scales).var(axis=0)
+    varies = values.min(axis=0) < values.max(axis=0)
+    return scales, varies / np.where(variances > 0, variances, 1)
+
+
+def scaled_actual(target: Target, scales: Floats) -> Floats:
+    """Rows x width: what a perfect prediction would be, times the scales."""
+    if target.outputs.classes is None:
+        return np.asarray(target.values * scales)
+    actual = np.zeros((len(target), target.outputs.width))
+    offsets = np.cumsum([0, *target.outputs.class_counts[:-1]])
+    actual[np.arange(len(target))[:, None], target.values + offsets] = 1
+    return actual
+
+
 class ShrinkageLosses:
     """Adds up each strength's squared error, or Brier loss, over validations."""
 
     def __init__(self, forest: Bagged, fixed: float | None = None, *, keep: bool = False) -> None:
         """With `fixed`, that is the only strength. `keep` is for `held_out`."""
-        target, weights = forest.data.target, forest.data.weights
-        strengths = STRENGTHS * _draws_per_row(forest) if fixed is None else np.array([fixed])
-        self._strengths = strengths
+        self._strengths = strengths_for(forest, fixed)
         self._kept: list[tuple[Floats, Rows, Floats]] | None = [] if keep else None
-        self._classify = target.outputs.classes is not None
-        self._losses = np.zeros(len(strengths))
-        self._scales = np.ones(target.outputs.width)
-        self._importance = np.ones(target.outputs.width)
-        if not self._classify:
-            values = target.values if weights is None else target.values[weights > 0]
-            # Powers of two keep the squares in range, and change no digit.
-            exponents = np.frexp(np.abs(values).max(axis=0))[1]
-            self._scales = np.ldexp(1.0, -exponents.clip(-_WIDEST_EXPONENT, _WIDEST_EXPONENT))
-            # Each output counts alike, whatever its unit.
-            variances = (values * self._scales).var(axis=0)
-            varies = values.min(axis=0) < values.max(axis=0)
-            self._importance = varies / np.where(variances > 0, variances, 1)
+        self._losses = np.zeros(len(self._strengths))
+        self._scales, self._importance = output_scales(forest.data.target)
 
     def add(self, validation: Validation, threads: int) -> None:
         forest, threads = validation.forest, useful_threads(len(validation.forest.data), threads)
@@ -57,11 +73,7 @@ class ShrinkageLosses:
         target = validation.held.target
         if self._kept is not None and scored.any():
             self._kept.append((errors[scored], target.codes[scored], validation.weights[scored]))
-        if self._classify:
-            offsets = np.cumsum([0, *target.outputs.class_counts[:-1]])
-            errors[np.arange(len(target))[:, None], target.values + offsets] -= 1
-        else:
-            errors -= (target.values * self._scales)[:, :, None]
+        errors -= scaled_actual(target, self._scales)[:, :, None]
         np.square(errors, out=errors)
         errors *= (validation.weights * scored)[:, None, None]
         self._losses += (errors.sum(axis=0) * self._importance[:, None]).sum(axis=0)

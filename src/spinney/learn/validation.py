@@ -154,12 +154,14 @@ def _rows_wanted(target: Target) -> int:
     return max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_CELLS // target.outputs.width))
 
 
-def held_sample(target: Target, rows: Rows, seed: int) -> tuple[Rows, Floats]:
+def held_sample(
+    target: Target, rows: Rows, seed: int, wanted: int | None = None
+) -> tuple[Rows, Floats]:
     """Enough of the rows to choose on, in order, with weights that make them stand for all.
 
     A rare class gets more than its share, or a large table might show none of it.
     """
-    wanted, weights = _rows_wanted(target), target.row_weights
+    wanted, weights = wanted or _rows_wanted(target), target.row_weights
     if len(rows) <= wanted:
         return rows, weights[rows]
     chances = np.full(len(rows), wanted / len(rows))
