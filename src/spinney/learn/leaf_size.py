@@ -62,8 +62,7 @@ class Pilot:
             return None
         wanted = min(_MOST_HELD_ROWS, _MOST_HELD_CELLS // data.outputs.width + 1)
         rows, shares = held_sample(weighted.target, rows, self.seed, wanted)
-        shares = shares / shares.max()
-        held = weighted.take(rows).with_weights(shares / shares.sum())
+        held = weighted.take(rows).with_weights(shares)
         held = replace(held, table=held.table.under(learnt.schema))
         full = trial = self._trial(learnt, held, 1)
         if full.nodes <= LARGE_TREE_NODES:
@@ -104,8 +103,8 @@ class Pilot:
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
-    """Over rows, whose weights add up to 1. A matrix product's bits could depend on threads."""
-    return np.asarray(np.einsum("r...,r->...", values, weights))
+    """Over rows. A matrix product's bits could depend on threads."""
+    return np.asarray(np.einsum("r...,r->...", values, weights) / weights.sum())
 
 
 def mean_and_excess(predictions: Iterable[Floats], trees: int) -> tuple[Floats, Floats]:
@@ -137,7 +136,7 @@ def _costs_nothing(losses: Floats, full: Floats, held: Dataset) -> bool:
     """Whether the cost, with one standard error added, is within the tolerances."""
     weights = held.target.row_weights
     cost = _mean(losses - full, weights)
-    deviations = (losses - full - cost) * weights
+    deviations = (losses - full - cost) * weights / weights.sum()
     variance = (deviations**2).sum()
     if held.groups is not None:
         variance = max(variance, (np.bincount(held.groups, deviations) ** 2).sum())

@@ -1,9 +1,10 @@
 """Saving and loading a model. docs/model-file.md specifies the format."""
 
+import io
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,23 +57,24 @@ _CLASS_TIES = {"c45": 1e-6}
 
 def to_bytes(model: Model) -> bytes:
     """The same model always gives the same bytes."""
-    return b"".join(_pieces(model))
+    container.write(file := io.BytesIO(), partial(_write, model))
+    return file.getvalue()
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """A file already at `path` is replaced only once the new one is whole."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        file.writelines(_pieces(model))
+    with replacing(path) as temporary, temporary.open("wb+") as file:
+        container.write(file, partial(_write, model))
 
 
 def from_bytes(data: bytes) -> Model:
     with _loading("the model"):
-        return _model_of(*container.unseal(bytes(data)))
+        return _model_of(*container.read(io.BytesIO(data)))
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    with _loading(repr(os.fspath(path))):
-        return _model_of(*container.unseal(_contents(Path(path).expanduser())))
+    with _loading(repr(os.fspath(path))), Path(path).expanduser().open("rb") as file:
+        return _model_of(*container.read(file))
 
 
 @contextmanager
@@ -87,20 +89,6 @@ def _loading(name: str) -> Iterator[None]:
         raise ValueError(f"Cannot load {name}: {fault}.") from None
 
 
-def _contents(path: Path) -> bytes:
-    """The header is judged first, so that a large file of another kind is never read."""
-    with path.open("rb") as file:
-        status = os.fstat(file.fileno())
-        size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        start = file.read(container.LENGTH_BYTES + 1)
-        start += file.read(container.header_length(start))
-        container.read_header(start, size)
-        if size is None:
-            return start + file.read()
-        file.seek(0)
-        return file.read(size)
-
-
 def require_storable(name: str, count: int) -> None:
     """`name` is a key of `LIMITS`."""
     if count > LIMITS[name]:
@@ -110,7 +98,8 @@ def require_storable(name: str, count: int) -> None:
         )
 
 
-def _pieces(model: Model) -> tuple[memoryview, bytes]:
+def _write(model: Model, writer: ArrayWriter) -> dict[str, Any]:
+    """Returns the header."""
     counts = {
         "trees": model.tree_count,
         "columns": len(model.schema),
@@ -119,7 +108,6 @@ def _pieces(model: Model) -> tuple[memoryview, bytes]:
     others = {"parts": len(model.parts), "derived columns": len(model.derived)}
     for name, count in (counts | others).items():
         require_storable(name, count)
-    writer = ArrayWriter()
     write_schema(writer, model.schema)
     write_outputs(writer, model.outputs)
     writer.floats("baseline", model.baseline)
@@ -145,12 +133,10 @@ def _pieces(model: Model) -> tuple[memoryview, bytes]:
         entries |= write_averaged(writer, model.part, model.schema)
     else:
         entries["parts"] = write_parts(writer, model.parts, model.schema)
-    header = {key: entries[key] for key in sorted(entries, key=_KEY_ORDER.index)}
-    return container.seal(header, writer.tensors)
+    return {key: entries[key] for key in sorted(entries, key=_KEY_ORDER.index)}
 
 
-def _model_of(header: dict[str, Any], tensors: dict[str, Any]) -> Model:
-    reader = ArrayReader(tensors)
+def _model_of(header: dict[str, Any], reader: ArrayReader) -> Model:
     own = read_schema(reader, _count(header, "columns"), entry_of(header, "named", bool))
     derived: tuple[Derived, ...] = ()
     if "derived" in header:

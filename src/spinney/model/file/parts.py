@@ -29,13 +29,12 @@ def write_parts(writer: ArrayWriter, parts: Sequence[Part], schema: Schema) -> l
     """Returns the header's entry."""
     entries = []
     for number, part in enumerate(parts):
-        own = ArrayWriter()
+        own = writer.section(f"part{number}")
         if isinstance(part, Boosted):
             entry = {"kind": "boosted", **write_boosted(own, part)}
         else:
             assert isinstance(part, Averaged)
             entry = {"kind": "averaged", **write_averaged(own, part, schema)}
-        writer.add_section(f"part{number}", own)
         entries.append({**entry, "trees": len(part), "weight": float(part.weight)})
     return entries
 

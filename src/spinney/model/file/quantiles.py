@@ -1,6 +1,6 @@
 """A quantile forest's targets and calibration in the model file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,17 @@ import numpy as np
 from spinney.base.arrays import Bools
 from spinney.core.tree import storing
 from spinney.model.file.arrays import ArrayReader, ArrayWriter, entry_of, require, starts_of
+from spinney.model.file.trees import batches
 from spinney.model.quantiles import Calibration, Horizons, LeafTargets, Quantiles
 from spinney.model.tree import Tree
 
 
-def _leaf_flags(trees: Sequence[Tree]) -> Bools:
-    return np.concatenate([tree.steps["link"] < 0 for tree in trees])
+def _leaves_by_batch(trees: Sequence[Tree]) -> Iterator[tuple[slice, Bools]]:
+    """Some of the forest's nodes, and which of them are leaves."""
+    starts = starts_of(sizes := [len(tree) for tree in trees])
+    for batch in batches(sizes):
+        leaf = np.concatenate([tree.steps["link"] < 0 for tree in trees[batch]])
+        yield slice(starts[batch.start], starts[batch.stop]), leaf
 
 
 def write_quantiles(
@@ -22,7 +27,8 @@ def write_quantiles(
     """Returns the header's entry."""
     leaves = quantiles.leaves
     writer.floats("quantile.target", leaves.targets)
-    writer.integers("leaf.entries", np.diff(leaves.starts)[_leaf_flags(trees)])
+    for nodes, leaf in _leaves_by_batch(trees):
+        writer.integers("leaf.entries", np.diff(leaves.starts[nodes.start : nodes.stop + 1])[leaf])
     writer.integers("entry.rank", leaves.ranks)
     writer.floats("entry.running", leaves.running)
     calibrations = write_calibrations(writer, quantiles.calibration, quantiles.horizons)
@@ -73,12 +79,12 @@ def _read_leaves(reader: ArrayReader, count: int, trees: Sequence[Tree]) -> Leaf
     require(all(tree.plain for tree in trees), "a quantile forest has a tree of the wrong kind")
     targets = reader.floats("quantile.target", count)
     require((targets[:-1] < targets[1:]).all(), "the quantile targets are out of order")
-    leaf = _leaf_flags(trees)
-    filled = reader.integers("leaf.entries", int(leaf.sum()))
-    require(filled.all(), "a leaf has no targets")
-    sizes = np.zeros(len(leaf), dtype=np.int32)
-    sizes[leaf] = filled
-    starts = starts_of(sizes)
+    starts = np.zeros(sum(map(len, trees)) + 1, dtype=np.int64)
+    for nodes, leaf in _leaves_by_batch(trees):
+        filled = reader.integers("leaf.entries", int(leaf.sum()))
+        require(filled.all(), "a leaf has no targets")
+        starts[1:][nodes][leaf] = filled
+    np.cumsum(starts, out=starts)
     ranks = reader.integers("entry.rank", int(starts[-1]), count)
     running = reader.floats("entry.running", len(ranks))
     rising = storing.rises_within(starts, ranks) and storing.rises_within(starts, running)

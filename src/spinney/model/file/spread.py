@@ -16,12 +16,11 @@ _MOST_TREES = 100_000
 
 def write_spread(writer: ArrayWriter, spread: Spread) -> dict[str, Any]:
     """Returns the header's entry."""
-    own = ArrayWriter()
+    own = writer.section("spread")
     own.floats("range", [spread.low, spread.high])
     own.floats("shift", [spread.shift])
     entry = write_boosted(own, spread.error) | {"trees": len(spread.error)}
     entry |= write_calibrations(own, spread.calibration, spread.horizons)
-    writer.add_section("spread", own)
     return entry | {"relative": spread.relative}
 
 

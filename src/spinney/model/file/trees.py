@@ -1,6 +1,6 @@
 """The trees in the model file. Kernels trust a `Tree` wholly, so reading checks all of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from spinney.base.arrays import Array, Bools, Floats, Ints
 from spinney.core.tree import storing
 from spinney.model.file.arrays import (
+    PIECE,
     ArrayReader,
     ArrayWriter,
     DamageError,
@@ -44,8 +45,21 @@ class _Splits(NamedTuple):
         return self.take(np.flatnonzero(self.test == test - 1))
 
 
+def batches(sizes: Array | Sequence[int]) -> Iterator[slice]:
+    """Runs of trees with about `PIECE` nodes, so that only so many are in two forms at once."""
+    firsts = np.unique(starts_of(sizes)[:-1] // PIECE, return_index=True)[1]
+    return (slice(*ends) for ends in pairwise([*firsts.tolist(), len(sizes)]))
+
+
 def write_trees(writer: ArrayWriter, trees: Sequence[Tree], schema: Schema) -> None:
-    writer.integers("tree.nodes", [len(tree) for tree in trees])
+    sizes = [len(tree) for tree in trees]
+    writer.integers("tree.nodes", sizes)
+    _write_records(writer, [tree.records for tree in trees], list(batches(sizes)))
+    for batch in batches(sizes):
+        _write_batch(writer, trees[batch], schema)
+
+
+def _write_batch(writer: ArrayWriter, trees: Sequence[Tree], schema: Schema) -> None:
     writer.integers("tree.complete", [tree.complete for tree in trees])
     writer.floats("tree.unit", [tree.unit for tree in trees])
     writer.integers("tree.digits", [tree.roundable is not None for tree in trees])
@@ -53,7 +67,6 @@ def write_trees(writer: ArrayWriter, trees: Sequence[Tree], schema: Schema) -> N
         "node.digits", joined([tree.roundable for tree in trees], np.uint8) * _ROUNDABLE
     )
     _write_splits(writer, trees)
-    write_records(writer, [tree.records for tree in trees])
     sizes = [None if tree.subset_starts is None else np.diff(tree.subset_starts) for tree in trees]
     writer.integers("tree.subsets", [0 if size is None else len(size) for size in sizes])
     writer.integers("subset.size", joined(sizes, np.int32))
@@ -78,6 +91,14 @@ def read_trees(
 ) -> list[Tree]:
     sizes = reader.integers("tree.nodes", count)
     require(sizes.all(), "a tree has no nodes")
+    read = (_read_batch(reader, sizes[batch], columns, outputs) for batch in batches(sizes))
+    return [tree for trees in read for tree in trees]
+
+
+def _read_batch(
+    reader: ArrayReader, sizes: Ints, columns: StoredSchema, outputs: Outputs
+) -> list[Tree]:
+    count = len(sizes)
     starts = starts_of(sizes)
     inner = _cut(reader.integers("node.inner", int(starts[-1]), 2, np.uint8), starts)
     split_counts = np.array([np.count_nonzero(flags) for flags in inner])
@@ -85,7 +106,7 @@ def read_trees(
     splits = _read_splits(reader, starts_of(split_counts), len(columns.sizes))
     complete = reader.flags("tree.complete", count)
     record_starts = starts_of(np.where(complete, sizes, sizes - split_counts))
-    records = read_records(reader, record_starts, outputs)
+    records = _read_records(reader, record_starts, outputs)
     units = reader.floats("tree.unit", count)
     require((np.frexp(units)[0] == 0.5).all(), "a tree's unit is no power of two")
     roundable = _read_roundable(reader, sizes)
@@ -200,42 +221,47 @@ def _read_orders(reader: ArrayReader, trees: int, columns: StoredSchema) -> list
     return orders
 
 
-def write_records(writer: ArrayWriter, trees: Sequence[Records]) -> None:
-    writer.integers("record.rows", joined([records.rows for records in trees], np.int32))
-    writer.floats("record.weight", joined([records.weight for records in trees], np.float64))
-    if trees[0].class_ids is None:
-        writer.floats("record.value", joined([records.values for records in trees], np.float64))
-        writer.floats(
-            "record.impurity", joined([records.impurity for records in trees], np.float64)
-        )
-        return
-    if clipped := [records.impurity for records in trees if records.impurity is not None]:
-        writer.integers("tree.clipped", [records.impurity is not None for records in trees])
-        writer.floats("record.impurity", joined(clipped, np.float64))
-    sizes = [np.diff(records.class_starts) for records in trees if records.class_starts is not None]
-    writer.integers("record.classes", joined(sizes, np.int32))
-    writer.integers("share.class", joined([records.class_ids for records in trees], np.int32))
-    counts = _class_counts(trees, sizes)
-    if counts is None:
-        writer.floats("share.value", joined([records.values for records in trees], np.float64))
-    else:
-        writer.integers("share.count", counts)
+def _write_records(writer: ArrayWriter, trees: Sequence[Records], batches: list[slice]) -> None:
+    classify = trees[0].class_ids is not None
+    if classify and any(clipped := [records.impurity is not None for records in trees]):
+        writer.integers("tree.clipped", clipped)
+    counted = classify and all(_are_counted(trees[batch]) for batch in batches)
+    for batch in batches:
+        some = trees[batch]
+        writer.integers("record.rows", joined([one.rows for one in some], np.int32))
+        writer.floats("record.weight", joined([one.weight for one in some], np.float64))
+        writer.floats("record.impurity", joined([one.impurity for one in some], np.float64))
+        values = joined([one.values for one in some], np.float64)
+        if not classify:
+            writer.floats("record.value", values)
+            continue
+        writer.integers("record.classes", _class_counts(some))
+        writer.integers("share.class", joined([one.class_ids for one in some], np.int32))
+        if counted:
+            writer.integers("share.count", np.rint(values * _share_weights(some)))
+        else:
+            writer.floats("share.value", values)
 
 
-def _class_counts(trees: Sequence[Records], sizes: Sequence[Array]) -> Ints | None:
-    """Whole numbers that give every share's very bits when divided by its record's weight."""
-    parts = []
-    for records, size in zip(trees, sizes, strict=True):
-        weights = np.repeat(records.weight, size)
-        counts = np.rint(records.values * weights)
-        exact = weights.all() and storing.all_whole(counts)
-        if not (exact and np.array_equal(counts / weights, records.values)):
-            return None
-        parts.append(counts.astype(np.int32))
-    return joined(parts, np.int32)
+def _class_counts(trees: Sequence[Records]) -> Ints:
+    starts = (records.class_starts for records in trees)
+    return joined([np.diff(own) for own in starts if own is not None], np.int32)
 
 
-def read_records(reader: ArrayReader, starts: Array, outputs: Outputs) -> list[Records]:
+def _share_weights(trees: Sequence[Records]) -> Floats:
+    """For each class share, its record's weight."""
+    return np.repeat(joined([one.weight for one in trees], np.float64), _class_counts(trees))
+
+
+def _are_counted(trees: Sequence[Records]) -> bool:
+    """Whether whole numbers give every share's very bits when divided by its record's weight."""
+    shares, weights = joined([one.values for one in trees], np.float64), _share_weights(trees)
+    counts = np.rint(shares * weights)
+    whole = weights.all() and storing.all_whole(counts)
+    return bool(whole and np.array_equal(counts / weights, shares))
+
+
+def _read_records(reader: ArrayReader, starts: Array, outputs: Outputs) -> list[Records]:
     """Tree t has the records `starts[t]:starts[t + 1]`."""
     count = int(starts[-1])
     rows = reader.integers("record.rows", count)
