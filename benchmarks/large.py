@@ -62,7 +62,7 @@ def measure(folder, settings, jobs):
     model, test = folder / "model.spinney", folder / "test.csv"
     fitting = ["--target", "y", "--out", model, "--force", *settings]
     _, duration, peak = command("fit", folder / "train.csv", *fitting, *jobs)
-    skill = json.loads(command("score", model, test, "--json", *jobs)[0])["skill"]
+    skill = json.loads(command("evaluate", model, test, "--json", *jobs)[0])["skill"]
     predicting = command("predict", model, test, *jobs)[2]
     leaf, size, loading, saving = _alone(load_and_save, model)
     return {
