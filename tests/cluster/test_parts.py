@@ -147,3 +147,13 @@ def test_every_part_gets_the_calendar_and_the_logarithm(client, estimator):
     np.testing.assert_allclose(parted.predict(later), mean, rtol=0.5)
     assert parted.predict(rows).sum() == pytest.approx(rows["sold"].sum(), rel=0.04)
     assert parted.model_.baseline == pytest.approx(rows["sold"].mean())
+
+
+def test_one_part_chooses_the_leaf_size_for_all(client):
+    X = np.random.default_rng(0).random((220_000, 2))
+    frame = pd.DataFrame({"a": X[:, 0], "y": X[:, 0] + X[:, 1]})
+    forest = spinney.RandomForestRegressor(2, min_samples_leaf="auto", random_state=0)
+    model = fit(client, forest, in_partitions(frame, 110_000, len(frame)), "y").model_
+    assert len(model.part.trees[0].records.rows) < 30_000
+    least = {tree.records.rows.min() for tree in model.part.trees}
+    assert least == {model.settings["min_samples_leaf"]}

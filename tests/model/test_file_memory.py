@@ -1,12 +1,20 @@
-"""Loading a model with too little memory."""
+"""The memory that saving and loading take."""
 
+import json
+import os
 import subprocess
 import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import spinney
+from spinney.model.file import from_bytes, load_model, save_model, to_bytes
+from tests.model import zoo
+from tests.model.file_helpers import assert_identical, opened
 
 LOAD = """
 import os, re, resource, sys, spinney
@@ -31,3 +39,53 @@ def test_too_little_memory_is_a_memory_error(tmp_path):
     words = [sys.executable, "-c", LOAD, tmp_path / "small", tmp_path / "large"]
     done = subprocess.run(words, capture_output=True, text=True, timeout=60, check=False)
     assert (done.returncode, done.stderr, done.stdout[:5]) == (0, "", "short")
+
+
+def with_pieces_of(monkeypatch, size):
+    for module in ("arrays", "trees"):
+        monkeypatch.setattr(f"spinney.model.file.{module}.PIECE", size)
+
+
+@pytest.mark.parametrize("kind", zoo.KINDS)
+def test_the_size_of_the_pieces_changes_nothing(kind, monkeypatch):
+    data = to_bytes(model := zoo.model_of_kind(kind))
+    whole = from_bytes(data)
+    with_pieces_of(monkeypatch, 16)
+    assert to_bytes(model) == data
+    assert_identical(from_bytes(data), whole)
+
+
+@pytest.mark.parametrize("kind", zoo.KINDS)
+def test_the_layout_is_that_of_the_safetensors_library(kind):
+    header, tensors = opened(data := to_bytes(zoo.model_of_kind(kind)))
+    text = json.dumps(header, separators=(",", ":"))
+    assert safetensors.numpy.save(tensors, {"spinney": text}) == data
+
+
+@pytest.mark.parametrize("kind", ["numbers", "quantiles", "classes"])
+def test_saving_and_loading_need_little_more_than_the_model(kind, tmp_path, monkeypatch):
+    with_pieces_of(monkeypatch, 4096)
+    X = np.random.default_rng(0).random((3_000, 2))
+    if kind == "classes":
+        forest = spinney.ExtraTreesClassifier(50, random_state=0).fit(X[:, :1], X[:, 1] > 0.5)
+    else:
+        forest = spinney.ExtraTreesRegressor(50, quantiles=kind == "quantiles", random_state=0)
+        forest.fit(X[:, :1], X[:, 1])
+    tracemalloc.start()
+    save_model(forest.model_, tmp_path / "model")
+    saving = tracemalloc.get_traced_memory()[1]
+    tracemalloc.reset_peak()
+    model = load_model(tmp_path / "model")
+    size, loading = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert model.tree_count == 50
+    assert max(saving, loading - size) < 0.15 * size
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a named pipe")
+def test_a_model_loads_from_a_pipe(tmp_path):
+    data = to_bytes(zoo.model_of_kind("forest-shrunk"))
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(pipe.write_bytes, data)
+        assert to_bytes(load_model(pipe)) == data
