@@ -26,7 +26,7 @@ def test_a_learner_beats_the_baseline_and_comes_back_from_its_file(kind):
     result = fit_and_score(learner, CLASSES, explain=True)
     assert result.card.skill > 0.2
     loaded = from_bytes(to_bytes(result.model))
-    assert learner_of(loaded).of(loaded.settings).for_scoring() == learner
+    assert learner_of(loaded).of(loaded.settings).for_scoring() == learner.settled(CLASSES)
     assert loaded.class_tie == result.model.class_tie
 
 

@@ -46,6 +46,10 @@ class ForestEstimator(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
     # With routing on, `groups` meant for a splitter must not be an error here.
     __metadata_request__fit: ClassVar = {"groups": False, "time": False}
 
+    _meanings: ClassVar = {
+        "min_samples_leaf": 'The fewest rows in a leaf: a count, or a share of all. "auto" is 1, '
+        "or more on a large table where that costs no skill on held-out rows."
+    }
     _tree_class: ClassVar[type[CartTree]]
 
     bootstrap: bool
@@ -223,7 +227,7 @@ class RandomForestClassifier(ForestClassifier):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
+        min_samples_leaf: int | float | Literal["auto"] = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = "sqrt",
         max_leaf_nodes: int | None = None,
@@ -263,7 +267,7 @@ class RandomForestRegressor(ForestRegressor):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
+        min_samples_leaf: int | float | Literal["auto"] = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = 1.0,
         max_leaf_nodes: int | None = None,
@@ -302,7 +306,7 @@ class ExtraTreesClassifier(ForestClassifier):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
+        min_samples_leaf: int | float | Literal["auto"] = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = "sqrt",
         max_leaf_nodes: int | None = None,
@@ -342,7 +346,7 @@ class ExtraTreesRegressor(ForestRegressor):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: int | float = 2,
-        min_samples_leaf: int | float = 1,
+        min_samples_leaf: int | float | Literal["auto"] = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: int | float | str | None = 1.0,
         max_leaf_nodes: int | None = None,

@@ -116,7 +116,9 @@ class Forest(ExactLearner, Preparing):
             return []
         if (size := model.settings.get("min_samples_leaf")) == 1:
             return ["Leaves: min_samples_leaf=1, since more may cost skill on held-out rows."]
-        return [f"Leaves: min_samples_leaf={size}, which saves space and costs no held-out skill."]
+        return [
+            f"Leaves: min_samples_leaf={size}, for a smaller model with as much held-out skill."
+        ]
 
     @property
     def loss_name(self) -> str | None:

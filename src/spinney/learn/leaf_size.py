@@ -133,7 +133,7 @@ def _stretched(
 
 
 def _costs_nothing(losses: Floats, full: Floats, held: Dataset) -> bool:
-    """Whether the cost, with one standard error added, is within the tolerances."""
+    """Whether the cost and a standard error are within the tolerance, and with two, twice that."""
     weights = held.target.row_weights
     cost = _mean(losses - full, weights)
     deviations = (losses - full - cost) * weights / weights.sum()
@@ -141,4 +141,5 @@ def _costs_nothing(losses: Floats, full: Floats, held: Dataset) -> bool:
     if held.groups is not None:
         variance = max(variance, (np.bincount(held.groups, deviations) ** 2).sum())
     tolerance = min(_SKILL_TOLERANCE, _LOSS_TOLERANCE * float(_mean(full, weights)))
-    return bool(cost + math.sqrt(variance) <= tolerance)
+    room = tolerance - math.sqrt(variance)
+    return bool(cost <= min(room, 2 * room))
