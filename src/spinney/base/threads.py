@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
@@ -99,6 +99,48 @@ def map_in_order(
                 yield result_of(running.popleft())
         while running:
             yield result_of(running.popleft())
+
+
+def map_ahead(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: int,
+    cancel: CancelFlag | None = None,
+) -> Iterator[Result]:
+    """As `map_in_order`, for a caller that keeps every result.
+
+    Threads take their next item themselves, and the caller wakes only every `WAIT_SECONDS`.
+    Waking it for each result costs about 0.1 ms, taken from a thread at work.
+    """
+    if threads == 1 and cancel is None:
+        yield from map(work, items)
+        return
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+
+    def take_turns() -> None:
+        while not errors:
+            try:
+                place, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[place] = work(item)
+            except BaseException as error:
+                errors[place] = error
+
+    with thread_pool(threads, cancel) as pool:
+        try:
+            running = [pool.submit(take_turns) for _ in range(min(threads, len(items)))]
+            for place in range(len(items)):
+                while place not in results:
+                    if place in errors:
+                        raise errors[place]
+                    wait(running, WAIT_SECONDS)
+                yield results.pop(place)
+        finally:
+            waiting.clear()
 
 
 def within_cores(threads: int) -> int:
