@@ -24,11 +24,11 @@ DIRECTIVES = {
 def extension(source: Path) -> Extension:
     """`name.pyx`, with the C files under the folder `name_c` beside it."""
     folder = source.with_name(f"{source.stem}_c")
-    headers = [*CORE.glob("*.h"), *CORE.glob("*/*.h"), *folder.rglob("*.h")]
+    headers = {*CORE.glob("*.h"), *CORE.glob("*/*.h"), *source.parent.glob("*_c/**/*.h")}
     return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         sources=[str(path) for path in [source, *sorted(folder.rglob("*.c"))]],
-        depends=[str(path) for path in headers],
+        depends=[str(path) for path in sorted(headers)],
         include_dirs=[str(CORE)],
         extra_compile_args=FLAGS + EXTRA_FLAGS,
         extra_link_args=EXTRA_FLAGS,

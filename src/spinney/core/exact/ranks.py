@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinney.base.arrays import Array, Bools, Ints
-from spinney.base.threads import cancel_flag, map_in_order
+from spinney.base.threads import cancel_flag, map_ahead
 from spinney.core.exact.ranking import copy_ranks, rank_columns
 
 _BYTE_VALUES = 256
 _QUICK_CELLS = 2**15
-_CELLS_PER_TASK = 2**16
+_CELLS_PER_TASK = 2**18
 _MOST_CELLS_PER_TASK = 2**21
 # Vector loads may run this many ranks past the last row.
 _OVERREAD = 128
@@ -51,7 +51,8 @@ class _WideningTable:
             if self._table is None or self._table.itemsize < dtype.itemsize:
                 size = math.prod(self._shape)
                 by_row = self._whole_rows or self._shape[1] * dtype.itemsize <= _WIDEST_ROW_BYTES
-                memory = np.zeros(size + _OVERREAD, dtype)
+                memory = np.empty(size + _OVERREAD, dtype)
+                memory[size:] = 0
                 wider = memory[:size].reshape(self._shape, order="C" if by_row else "F")
                 if self._table is not None:
                     wider[:] = self._table
@@ -79,7 +80,7 @@ def rank(values: Array, categories: Ints, threads: int, *, whole_rows: bool = Fa
         ranks[lowered[some]] -= 1
         table.put(some, ranks, (distinct[some] - lowered[some]).max())
 
-    list(map_in_order(rank_group, _slices(columns, tasks), threads, cancel))
+    list(map_ahead(rank_group, _slices(columns, tasks), threads, cancel))
     return Ranks(table.holding((distinct - lowered).max()), distinct, gaps, lowered)
 
 
