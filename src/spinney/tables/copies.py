@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spinney.base.arrays import Array, Bools, Floats, Rows
 from spinney.base.sums import mean_level, scaled_deviations
-from spinney.core.hashing import hash_dense_rows
+from spinney.core.hashing import hash_dense_rows, number_hashes, places_among
 from spinney.tables.table import Table
 from spinney.tables.target import Target
 
@@ -70,12 +70,13 @@ def find_repeats(table: Table, target: Target) -> Repeats:
     new[1:] = rising[1:] != rising[:-1]
     if new.all():
         return Repeats(cells, none, none, rising)
-    again, rising = rising[~new], rising[new]
-    recurs = again.take(np.searchsorted(again, hashes), mode="clip") == hashes
+    rising = rising[new]
+    kinds = places_among(rising, hashes)
+    counts = np.bincount(kinds)
+    recurs = (counts > 1)[kinds]
     repeats = Repeats(cells, recurs, none, rising)
     if len(rising) < _FEWEST_DISTINCT or _share_of_loss(target, recurs) < _LEAST_LOSS:
         return repeats
-    _, kinds, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     examples = np.empty(len(counts), dtype=np.intp)
     examples[kinds] = np.arange(len(kinds))
     copied = _copied(table, target, examples, counts, repeats.varied)[kinds]
@@ -90,7 +91,7 @@ def _share_of_loss(target: Target, rows: Bools) -> float:
         if target.outputs.classes is None:
             losses = scaled_deviations(values, mean_level(values))[0] ** 2
         else:
-            losses = 1 - np.bincount(values)[values] / len(values)
+            losses = (1 - np.bincount(values) / len(values)).take(values)
         shares += [losses[rows].sum() / losses.sum()] if losses.any() else []
     return float(max(shares))
 
@@ -103,7 +104,8 @@ def _copied(table: Table, target: Target, examples: Rows, counts: Rows, varied: 
     judged = np.arange(min(size, total))
     sample = _Sample.of(table, target, examples[judged], varied)
     twins = total * sample.chances
-    others = np.partition(counts, -_COMMON_CASES - 1)[-_COMMON_CASES - 1]
+    # Partitioning is slow where most counts are equal.
+    others = np.sort(counts)[-_COMMON_CASES - 1]
     uncommon = counts <= max(2 * others, _COMMON_SHARE * len(table))
     fine = (twins < _FINE) & uncommon[judged]
     extra = np.minimum(counts[judged] - 1, _MOST_COUNTED)
@@ -135,6 +137,8 @@ class _Sample:
     chances: Floats
     # Columns x rows: each value's number within its column. The last may stand for many columns.
     codes: list[Rows]
+    # For each of those columns, how many rows have each value.
+    sizes: list[Rows]
 
     @classmethod
     def of(cls, table: Table, target: Target, rows: Rows, varied: bool) -> "_Sample":
@@ -144,24 +148,22 @@ class _Sample:
         with np.errstate(over="ignore"):
             columns = chain(target.values[rows].T, map(part.identities, range(listed)))
             codes = [_codes(column.astype(np.float32)) for column in columns]
+        sizes, logs = [np.bincount(own) for own in codes], np.zeros(len(rows))
         # In a table of few values, the target may simply follow from them.
-        free = codes if varied else codes[target.values.shape[1] :]
-        shares = (np.bincount(own) / len(rows) for own in free)
-        telling = (np.log(np.where(share < _USUAL_VALUE, share, 1)) for share in shares)
-        logs = sum(
-            (by_value[own] for by_value, own in zip(telling, free, strict=True)),
-            np.zeros(len(rows)),
-        )
+        for column in range(0 if varied else target.values.shape[1], len(codes)):
+            shares = sizes[column] / len(rows)
+            logs += np.log(np.where(shares < _USUAL_VALUE, shares, 1))[codes[column]]
         if listed < len(table.schema):
             rest = replace(part, values=part.values[:, listed:])
-            codes.append(_codes(rest.row_hashes(single=True)))
+            codes.append(number_hashes(rest.row_hashes(single=True)))
+            sizes.append(np.bincount(codes[-1]))
         if thin:
             stored = part.values.tocoo()
-            cells = _codes(hash_dense_rows(np.column_stack([stored.col, stored.data])))
+            cells = number_hashes(hash_dense_rows(np.column_stack([stored.col, stored.data])))
             logs += np.bincount(
                 stored.row, np.log(np.bincount(cells) / len(rows))[cells], len(rows)
             )
-        return cls(np.exp(logs), codes)
+        return cls(np.exp(logs), codes, sizes)
 
     def twins_by_near_twins(self) -> Floats:
         """How many twins chance should give each row, if the columns depend on each other.
@@ -169,18 +171,22 @@ class _Sample:
         Multiplying shares then understates it. But chance also makes rows that differ in one
         column alone, and copying does not.
         """
+        rows = len(self.chances)
+        # A hash for each value of each column. A row's hash is the sum of its values'.
         keys = [
-            hash_dense_rows(np.column_stack([own, np.full(len(own), column)]) + 1.0)
-            for column, own in enumerate(self.codes)
+            hash_dense_rows(np.column_stack([np.arange(len(own)), np.full(len(own), column)]) + 1.0)
+            for column, own in enumerate(self.sizes)
         ]
-        whole, twins = np.sum(keys, axis=0), np.zeros(len(self.chances))
+        whole, twins = np.zeros(rows, dtype=np.uint64), np.zeros(rows)
         for key, own in zip(keys, self.codes, strict=True):
-            if own.any():
-                others, sizes = _codes(whole - key), np.bincount(own)
-                same = sizes @ (sizes - 1) / (len(own) * (len(own) - 1))
-                twins = np.maximum(twins, (np.bincount(others)[others] - 1) * same / (1 - same))
+            whole += key[own]
+        for key, own, sizes in zip(keys, self.codes, self.sizes, strict=True):
+            if len(sizes) > 1:
+                others = number_hashes(whole - key[own])
+                same = sizes @ (sizes - 1) / (rows * (rows - 1))
+                twins = np.maximum(twins, ((np.bincount(others) - 1) * same / (1 - same))[others])
         return twins
 
 
 def _codes(values: Array) -> Rows:
-    return np.unique(values, return_inverse=True)[1].astype(np.int32)
+    return number_hashes(hash_dense_rows(values[:, None]))

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spinney.base.arrays import Array, Floats, Matrix, Realigned, compressed, is_sparse
-from spinney.base.threads import map_in_order
+from spinney.base.threads import map_ahead
 from spinney.core.hashing import hash_dense_rows, hash_sparse_rows
 from spinney.tables.schema import Schema
 from spinney.tables.texts import Texts
@@ -112,10 +113,19 @@ class Table(Realigned):
 
     def row_hashes(self, threads: int = 1, *, single: bool = False) -> NDArray[np.uint64]:
         """Equal for equal rows, whatever their layout or dtype; with `single`, equal as float32."""
-        hashes = self._cell_hashes(threads, single)
-        for _, texts in sorted(self.texts.items()):
-            hashes = hashes * np.uint64(5) + texts.hashes()
-        return hashes
+        single = single and self.values.dtype != np.float32
+        if single not in self._hashes:
+            hashes = self._cell_hashes(threads, single)
+            for _, texts in sorted(self.texts.items()):
+                hashes = hashes * np.uint64(5) + texts.hashes()
+            hashes.flags.writeable = False
+            self._hashes[single] = hashes
+        return self._hashes[single]
+
+    @cached_property
+    def _hashes(self) -> dict[bool, NDArray[np.uint64]]:
+        """A model's fingerprint and its sketch both ask, and for float32 they get the same."""
+        return {}
 
     def _cell_hashes(self, threads: int, single: bool) -> NDArray[np.uint64]:
         def rounded(cells: Array) -> Array:
@@ -128,7 +138,7 @@ class Table(Realigned):
         if self.values.size < _THREADED_CELLS:
             return hash_dense_rows(rounded(self.values))
         parts = np.array_split(self.values, 1 + self.values.size // _THREADED_CELLS)
-        hashes = map_in_order(
+        hashes = map_ahead(
             lambda part: hash_dense_rows(rounded(part)), parts, min(threads, len(parts))
         )
         return np.concatenate(list(hashes))
