@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from spinney.tables.encoding import encode
+from spinney.tables.schema import Column
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -267,3 +268,9 @@ def test_dicts_are_refused_with_the_remedy(data):
 def test_names_that_are_near_twins_warn():
     with pytest.warns(UserWarning, match="column names.*'Age', 'age '"):
         assert encode(pl.DataFrame({"Age": [1], "age ": [2]})).schema.names == ("Age", "age ")
+
+
+def test_an_arrays_columns_are_like_any_others():
+    columns, expected = encode(np.eye(2)).schema.columns, (Column("x0"), Column("x1"))
+    assert columns == expected
+    assert (hash(columns), repr(columns)) == (hash(expected), repr(expected))

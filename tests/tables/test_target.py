@@ -109,3 +109,12 @@ def test_groups_are_numbered_in_sorted_order():
     assert_array_equal(encode_groups([2**60 + 1, 2**60], 2)[0], [1, 0])
     with pytest.raises(ValueError, match="group is missing"):
         encode_groups(["a", None], 2)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, ">i4", np.int64, np.uint64])
+@pytest.mark.parametrize("labels", [[0], [1], [0, 1], [3, 7, 127], [-1, 1], [5, 10**6]])
+def test_whole_labels_are_coded_as_numpy_codes_them(labels, dtype):
+    y = np.random.default_rng(0).choice(labels, 300).astype(dtype)
+    target, (classes, codes) = encode_target(y, 300, classify=True), np.unique_inverse(y)
+    assert_array_equal(target.outputs.classes[0], classes, strict=True)
+    assert_array_equal(target.values[:, 0], codes.astype(np.int32), strict=True)

@@ -100,7 +100,8 @@ class Estimator(BaseEstimator):
 
     def _attributes_of(self, model: Model) -> dict[str, Any]:
         """The fitted attributes that follow from the model alone."""
-        categorical = [column.kind == "category" for column in model.schema.columns]
+        columns = () if model.schema.all_numbers else model.schema.columns
+        categorical = [column.kind == "category" for column in columns]
         attributes = {
             "model_": model,
             "n_features_in_": len(model.schema),

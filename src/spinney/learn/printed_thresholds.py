@@ -53,7 +53,8 @@ def _testing(tree: Tree, columns: list[int]) -> Array:
 
 
 def durations_of(schema: Schema) -> list[int]:
-    return [index for index, column in enumerate(schema.columns) if column.kind == "duration"]
+    columns = () if schema.all_numbers else schema.columns
+    return [index for index, column in enumerate(columns) if column.kind == "duration"]
 
 
 def durations_as_read(midpoints: Floats) -> Floats:

@@ -18,7 +18,7 @@ from spinney.tables.matching import (
     warn_of_twins,
 )
 from spinney.tables.row_ids import DISTINCT, ROW_ID, identifying_cells
-from spinney.tables.schema import Column, Kind, Schema
+from spinney.tables.schema import Column, Kind, Schema, number_columns
 from spinney.tables.sources import Source, as_floats, source_of
 from spinney.tables.table import Table, missing_shares
 
@@ -62,7 +62,7 @@ def encode(
     texts = {}
     if source.matrix is not None and not forced:
         values = as_floats(source.matrix)
-        columns = [Column(name) for name in names]
+        columns = number_columns(names)
         _warn_merged([names[index] for index in _merged_columns(source.matrix)])
     elif is_sparse(source.matrix):
         raise ValueError("categorical_features can't be used with a sparse X. Pass it dense.")
@@ -94,7 +94,7 @@ def encode(
 
 
 def names_of(source: Source) -> tuple[str, ...]:
-    return source.names or tuple(f"x{index}" for index in range(source.shape[1]))
+    return source.names or tuple([f"x{index}" for index in range(source.shape[1])])
 
 
 def typed(found: dict[str, Cells]) -> tuple[dict[str, Cells], Mapping[str, Any]]:

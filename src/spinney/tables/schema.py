@@ -1,6 +1,6 @@
 """The names and types of a table's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -53,6 +53,17 @@ class Column:
         return codes | {alias: codes[own] for alias, own in self.aliases if own in codes}
 
 
+def number_columns(names: Iterable[str]) -> list[Column]:
+    """`Column(name)` for each, several times as fast: the other fields are read from the class."""
+    columns = []
+    new, assign = object.__new__, object.__setattr__
+    for name in names:
+        column = new(Column)
+        assign(column, "name", name)
+        columns.append(column)
+    return columns
+
+
 @dataclass(frozen=True)
 class Schema:
     """The columns that a model was trained on. Without `named`, they are x0, x1 and so on."""
@@ -73,7 +84,7 @@ class Schema:
 
     @cached_property
     def all_numbers(self) -> bool:
-        return all(column.kind == "number" for column in self.columns)
+        return {column.kind for column in self.columns} <= {"number"}
 
     @cached_property
     def filled_numbers(self) -> bytes | None:
@@ -89,4 +100,6 @@ class Schema:
     @cached_property
     def category_counts(self) -> tuple[int, ...]:
         """For each column its number of unordered categories, or 0 if it is cut like a number."""
+        if self.all_numbers:
+            return (0,) * len(self)
         return tuple(len(column.categories) if column.unordered else 0 for column in self.columns)

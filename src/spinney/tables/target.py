@@ -210,6 +210,13 @@ def _labels(column: Array) -> tuple[Array, Ints]:
         _finite_numbers(column, "y")
     if column.dtype.kind in "Mm":
         _refuse(np.isnat(column), "Input y contains NaT", "Drop those rows.")
+    whole = column.dtype.kind in "biu" and len(column) > 0
+    if whole and int(column.min()) >= 0 and int(column.max()) < len(column):
+        # Counting is several times as fast as sorting.
+        numbers = column.astype(np.intp, copy=False)
+        present = np.bincount(numbers) > 0
+        places = np.cumsum(present, dtype=np.int32) - 1
+        return np.flatnonzero(present).astype(column.dtype), places[numbers]
     if column.dtype.kind != "O":
         classes, codes = np.unique(column, return_inverse=True)
         return classes, codes.astype(np.int32)
