@@ -32,15 +32,15 @@ def test_a_backend_of_processes_grows_the_same_forest():
 
 @pytest.mark.parametrize(("own", "threads"), [(None, 3), (2, 2)])
 def test_the_configured_jobs_serve_a_forest_without_its_own(own, threads, monkeypatch):
-    used, map_in_order = [], growing.map_in_order
+    used, map_ahead = [], growing.map_ahead
 
     def recording(work, items, threads, cancel):
         used.append(threads)
-        return map_in_order(work, items, threads, cancel)
+        return map_ahead(work, items, threads, cancel)
 
-    monkeypatch.setattr(growing, "map_in_order", recording)
+    monkeypatch.setattr(growing, "map_ahead", recording)
     forest = small(spinney.RandomForestRegressor, n_jobs=own)
     with parallel_config(n_jobs=3):
-        forest.fit(*mixed(forest))
+        forest.fit(*mixed(forest, rows=1000))
     assert used == [threads]
     assert forest.n_jobs == own

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from spinney.base.messages import warn
 from spinney.base.progress import Progress
-from spinney.base.threads import cancel_flag, map_in_order
+from spinney.base.threads import cancel_flag, map_ahead
 from spinney.learn import warm_start
 from spinney.learn.bags import Bags
 from spinney.learn.class_weights import balancing_factors, with_class_weights
@@ -44,9 +44,8 @@ from spinney.model.tree import Tree
 from spinney.tables.dataset import Dataset
 
 _MAX_DRAWS = 2**31 - 1
-# Trees are handed to threads in batches of about this many cells, so that tiny ones don't wait
-# on the pool.
-_BATCH_CELLS = 100_000
+# A tree on this few cells takes less time to grow than threads take to pass the GIL.
+_UNTHREADED_CELLS = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,12 +231,11 @@ class Forest(ExactLearner, Preparing):
         """Any of the forest's trees, by their numbers. The ranks are freed with the last."""
         grower = self.grower(data, bags.weights, threads)
         criterion = self.criterion_for(data.outputs)
+        if len(data) * len(data.schema) <= _UNTHREADED_CELLS:
+            threads = 1
         # With fewer trees than threads, each tree uses several.
         within = max(1, threads // max(1, len(numbers)))
-        size = max(
-            1, min(_BATCH_CELLS // (len(data) * len(data.schema)), len(numbers) // (2 * threads))
-        )
-        cancel = cancel_flag()
+        cancel = None if grower.quick and threads == 1 else cancel_flag()
 
         def grow_one(number: int) -> Tree:
             counts = None if bags.draws is None else bags.counts(number)
@@ -249,11 +247,7 @@ class Forest(ExactLearner, Preparing):
             tree = grower.grow(bags.tree_seed(number), counts, weights, within, cancel)
             return prune(Nodes(tree, data.outputs, criterion), float(self.ccp_alpha))
 
-        def grow_from(first: int) -> list[Tree]:
-            return list(map(grow_one, numbers[first : first + size]))
-
-        for batch in map_in_order(grow_from, range(0, len(numbers), size), threads, cancel):
-            yield from batch
+        yield from map_ahead(grow_one, numbers, threads, cancel)
 
     def finish(self, forest: Bagged, workers: Workers) -> Fitted:
         """What follows the growing: the choices on held-out rows, and out-of-bag predictions."""
