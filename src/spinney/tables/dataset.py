@@ -208,7 +208,7 @@ class Dataset:
     def fingerprint(self, threads: int = 1) -> str:
         """The same for the same rows in any order, if coded under the same schema and classes."""
         cells = self.table.row_hashes(threads).view(np.uint32).reshape(-1, 2)
-        rows = np.empty((len(self), 2 + len(self.outputs)), order="F")
+        rows = np.empty((len(self), 2 + self.target.values.shape[1]), order="F")
         rows[:, :2], rows[:, 2:] = cells, self.target.values
         return f"{len(self)}:{int(hash_dense_rows(rows).sum(dtype=np.uint64)):016x}"
 
