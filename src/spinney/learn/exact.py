@@ -123,8 +123,7 @@ class ExactLearner(Learner):
 
     def grower(self, data: Dataset, weights: Floats | None = None, threads: int = 1) -> Grower:
         monotone = monotone_signs(self.monotonic_cst, data.schema, data.outputs)
-        rules, kept = self.rules(data), self.ensemble and not self.ccp_alpha
-        return Grower(data.table, data.target, rules, monotone, weights, threads, keeps_all=kept)
+        return Grower(data.table, data.target, self.rules(data), monotone, weights, threads)
 
     def part_of(self, trees: Iterable[Tree], data: Dataset) -> Averaged:
         return Averaged(

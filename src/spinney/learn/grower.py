@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from spinney.base.arrays import Array, Floats, Ints, compressed
-from spinney.base.slabs import Slabs
 from spinney.base.threads import CancelFlag, cancel_flag
 from spinney.core.exact.engine import Engine, Growth
 from spinney.core.exact.problem import Data, Rules, Weighting, chosen_vectors, weighting_of
@@ -30,20 +29,12 @@ class Grower:
         monotone: Array | None = None,
         weights: Floats | None = None,
         threads: int = 1,
-        *,
-        keeps_all: bool = False,
     ) -> None:
-        """Ranks the table. `weights` only says which rows no tree will use.
-
-        `keeps_all` says that the trees will all be kept as they are, so they may share memory.
-        """
+        """Ranks the table. `weights` only says which rows no tree will use."""
         self._shape = table.values.shape
         # Whether each tree is over too soon to need threads, or a way to interrupt it.
         self.quick = math.prod(self._shape) <= _QUICK_CELLS
         self._durations = [] if rules.random_cuts else durations_of(table.schema)
-        # Trees on durations are copied, which would leave their slabs partly dead.
-        shared = keeps_all and not (self.quick or self._durations)
-        self._empty = Slabs().empty if shared else np.empty
         self._data = _data_of(table, target, rules, monotone, weights, threads)
         self._engine = Engine(self._data, rules, chosen_vectors())
 
@@ -88,7 +79,7 @@ class Grower:
         if direct:
             growth.grow(0, growth.start_tree(), 0)
         arrays = growth.write_tree(
-            0 if direct else grow_on_threads(growth, threads, cancel), with_below, self._empty
+            0 if direct else grow_on_threads(growth, threads, cancel), with_below
         )
         records = Records(
             rows=arrays["rows"],

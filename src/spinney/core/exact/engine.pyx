@@ -150,14 +150,14 @@ cdef class Growth:
     ):
         link_subtree(self.worker(number), node, other_number, other_node)
 
-    def write_tree(self, size_t root_number, bint with_below, empty):
-        """The tree's arrays by name, made by `empty`. The growth is then over."""
+    def write_tree(self, size_t root_number, bint with_below):
+        """The tree's arrays by name. The growth is then over."""
         cdef Py_ssize_t number, count = len(self.handles)
         pointers = np.empty(count, dtype=np.uintp)
         cdef Worker** workers = <Worker**>address(pointers)
         for number in range(count):
             workers[number] = self.worker(number)
-        arrays = allocate(&self.engine.problem, tree_sizes(workers, count), with_below, empty)
+        arrays = allocate(&self.engine.problem, tree_sizes(workers, count), with_below)
         cdef TreeArrays out = TreeArrays(
             steps=<Step*>address(arrays["steps"]),
             rows=<int32_t*>address(arrays["rows"]),
@@ -177,23 +177,23 @@ cdef class Growth:
         return arrays
 
 
-cdef dict allocate(const Problem* problem, Sizes sizes, bint with_below, empty):
+cdef dict allocate(const Problem* problem, Sizes sizes, bint with_below):
     arrays = {
-        "steps": empty(sizes.nodes, STEP),
-        "rows": empty(sizes.records, np.int32),
-        "weight": empty(sizes.records),
+        "steps": np.empty(sizes.nodes, STEP),
+        "rows": np.empty(sizes.records, np.int32),
+        "weight": np.empty(sizes.records),
     }
     if problem.class_count:
-        arrays["values"] = empty(sizes.entries)
-        arrays["class_ids"] = empty(sizes.entries, np.int32)
-        arrays["class_starts"] = empty(sizes.records + 1, np.int64)
+        arrays["values"] = np.empty(sizes.entries)
+        arrays["class_ids"] = np.empty(sizes.entries, np.int32)
+        arrays["class_starts"] = np.empty(sizes.records + 1, np.int64)
     else:
-        arrays["values"] = empty((sizes.records, problem.outputs))
+        arrays["values"] = np.empty((sizes.records, problem.outputs))
     if not problem.class_count or keeps_inner_records(problem):
-        arrays["impurity"] = empty(sizes.records)
+        arrays["impurity"] = np.empty(sizes.records)
     if sizes.subsets:
-        arrays["subset_starts"] = empty(sizes.subsets + 1, np.int64)
-        arrays["subset_codes"] = empty(sizes.subset_codes, np.int32)
+        arrays["subset_starts"] = np.empty(sizes.subsets + 1, np.int64)
+        arrays["subset_codes"] = np.empty(sizes.subset_codes, np.int32)
     if with_below:
-        arrays["below"] = empty(sizes.nodes)
+        arrays["below"] = np.empty(sizes.nodes)
     return arrays
