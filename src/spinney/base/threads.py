@@ -143,6 +143,19 @@ def map_ahead(
             waiting.clear()
 
 
+@contextmanager
+def meanwhile(work: Callable[[], object], threads: int) -> Iterator[None]:
+    """Do `work` by the end of the block: during it, if there are several threads."""
+    if threads == 1:
+        yield
+        work()
+        return
+    with thread_pool(1, None) as pool:
+        running = pool.submit(work)
+        yield
+        result_of(running)
+
+
 def within_cores(threads: int) -> int:
     """For work in which a thread without a core of its own would only add to it."""
     return threads if threads == 1 else min(threads, thread_count(-1))

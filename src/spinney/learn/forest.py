@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from spinney.base.messages import warn
 from spinney.base.progress import Progress
-from spinney.base.threads import cancel_flag, map_ahead
+from spinney.base.threads import cancel_flag, map_ahead, meanwhile
 from spinney.learn import warm_start
 from spinney.learn.bags import Bags
 from spinney.learn.class_weights import balancing_factors, with_class_weights
@@ -47,6 +47,8 @@ from spinney.tables.dataset import Dataset
 _MAX_DRAWS = 2**31 - 1
 # A tree on this few cells takes less time to grow than threads take to pass the GIL.
 _UNTHREADED_CELLS = 1_000
+# numpy holds the GIL for most of its work on this few cells.
+_FEW_CELLS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,7 +249,10 @@ class Forest(ExactLearner, Preparing):
 
     def _add(self, forest: Bagged, workers: Workers, progress: Progress | None) -> Fitted:
         numbers = range(len(forest.part), self.n_estimators)
-        trees = workers.map(partial(self.grow, forest.data, forest.bags), numbers, progress)
+        # The search for copies needs no tree, and would leave the other threads idle.
+        few = len(forest.data) * len(forest.data.schema) <= _FEW_CELLS
+        with meanwhile(forest.data.sketch, 1 if few else workers.threads):
+            trees = workers.map(partial(self.grow, forest.data, forest.bags), numbers, progress)
         return self.finish(replace(forest, part=forest.part.with_more(trees)), workers)
 
     @property
