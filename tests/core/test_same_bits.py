@@ -48,6 +48,33 @@ def test_every_vector_width_agrees_with_trying_every_cut(criterion, seed, vector
     assert agrees_with_trying_every_cut(vectors, case)
 
 
+@pytest.mark.parametrize("seed", range(100, 116))
+@pytest.mark.parametrize(
+    ("criterion", "outputs"), [("poisson", 1), ("squared_error", 3), ("gini", 2)]
+)
+def test_counts_and_several_outputs_agree_with_trying_every_cut(criterion, outputs, seed, vectors):
+    rows = 6000 if seed % 5 == 0 else 1200
+    case = random_case(seed, criterion, rows, outputs=outputs, **LEARNERS[seed % 3])
+    if criterion == "poisson" and seed % 2:
+        # As claims are: mostly none, and a few that are huge.
+        rng = np.random.default_rng(seed)
+        case.y = case.y * (rng.random(case.y.shape) < 0.1) * rng.lognormal(0, 2, case.y.shape)
+    assert agrees_with_trying_every_cut(vectors, case)
+
+
+@pytest.mark.parametrize("seed", range(200, 212))
+@pytest.mark.parametrize("criterion", [*FAST_CRITERIA, "poisson"])
+def test_constraints_agree_with_trying_every_cut(criterion, seed, vectors):
+    case = random_case(seed, criterion, 1500, **LEARNERS[seed % 3])
+    if criterion in ("gini", "entropy"):
+        case.y = case.y > np.quantile(case.y, 0.3, method="lower")
+        case.y[:2, 0] = False, True
+    # The first column is free, so that there is a split whatever the signs are.
+    signs = [0, *np.random.default_rng(seed).integers(-1, 2, case.X.shape[1] - 1).tolist()]
+    limit = {"monotonic_cst": signs} if seed % 4 else {"min_weight_fraction_leaf": 0.01}
+    assert agrees_with_trying_every_cut(vectors, case, **limit)
+
+
 def test_rounding_in_a_sum_over_many_classes_drops_no_tied_column(vectors):
     case = random_case(0, "gini", 10, learner="forest", max_depth=1, min_samples_leaf=1)
     rare = np.arange(1900)
@@ -110,3 +137,22 @@ def test_a_row_without_weight_does_not_set_the_scale():
     tree = DecisionTreeRegressor(ccp_alpha=0.1).fit(X, y, sample_weight=[1, 1, 1, 1, 1, 0])
     assert tree.get_n_leaves() == 3
     assert tree.tree_.impurity[0] == pytest.approx(np.var(y[:5]))
+
+
+def test_a_cut_that_gains_nothing_is_still_a_cut(vectors):
+    case = random_case(0, "squared_error", 10, min_samples_leaf=1)
+    # The first column only parts the rows at the mean from the rest, and the others make an XOR.
+    case.X = np.tile([[0, 0, 0], [0, 1, 1], [1, 0, 0], [1, 0, 1], [1, 1, 0], [1, 1, 1]], (200, 1))
+    case.y, case.weights = np.tile([0.0, 0, 1, -1, -1, 1], 200)[:, None], None
+    case.X = case.X * 1.0
+    assert grown_with(vectors, case).column[0] == 0
+    assert agrees_with_trying_every_cut(vectors, case)
+
+
+@pytest.mark.parametrize("values", [2047, 2048, 2049])
+def test_a_column_with_as_many_values_as_there_are_buckets(values, vectors):
+    case = random_case(0, "squared_error", 10, min_samples_leaf=1, max_depth=1)
+    rng = np.random.default_rng(values)
+    case.X, case.weights = rng.integers(0, values, (120_000, 1)) * 1.0, None
+    case.y = (case.X > 1500) + rng.normal(size=case.X.shape)
+    assert agrees_with_trying_every_cut(vectors, case)

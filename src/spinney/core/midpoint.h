@@ -57,6 +57,9 @@ static inline double short_midpoint(double below, double middle, double above) {
 
 /* In [below, above), also where they are adjacent or infinite. */
 static inline double midpoint(double below, double above) {
+    /* Small whole numbers are the commonest, and their midpoint is short as it is. */
+    if (-0x1p23 < below && above < 0x1p23 && (int32_t)below == below && (int32_t)above == above)
+        return (below + above) / 2;
     double middle = below / 2 + above / 2, decimal = short_midpoint(below, middle, above);
     if (below <= decimal && decimal < above) return decimal;
     return below <= middle && middle < above ? middle : below;

@@ -55,8 +55,8 @@ cdef extern from "exact/engine_c/engine.h" nogil:
         int32_t** orders
 
     ctypedef struct Task:
-        uint32_t start, size, depth, node
-        uint64_t seed
+        uint32_t start, size, depth, node, spent
+        uint64_t count, ones, seed
         double lower, upper
 
     ctypedef struct Sizes:

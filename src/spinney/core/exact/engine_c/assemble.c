@@ -4,7 +4,7 @@
 #include "midpoint.h"
 #include "record.h"
 
-enum { LOOK_AHEAD = 12 };
+enum { LOOK_AHEAD = 12, FINISHED_AT_ONCE = 1024 };
 
 static const Entry *entries_at(const Worker *worker, size_t start) {
     ASSERT(0 < start && start < worker->grown.entry_count);
@@ -15,35 +15,47 @@ static bool is_subset(const GrownNode *grown) {
     return (grown->code >> TEST_SHIFT & TEST_MASK) == TEST_SUBSET;
 }
 
-INLINE void prefetch_neighbours(const Problem *problem, const GrownNode *grown) {
-    uint32_t known = 0 - (uint32_t)(grown->below_row != NO_ROW),
-             column = grown->code >> COLUMN_SHIFT & known;
-    __builtin_prefetch(cell_at(&problem->cells, grown->below_row & known, column));
-    __builtin_prefetch(cell_at(&problem->cells, grown->above_row & known, column));
+/* Thresholds wait until now, when the reads of their rows' cells can overlap. */
+static void set_thresholds(Worker *worker, const uint32_t *nodes, size_t count) {
+    const Problem *problem = worker->problem;
+    for (size_t index = 0; index < count; index++) {
+        const GrownNode *later = grown_node(worker, nodes[MIN(index + LOOK_AHEAD, count - 1)]);
+        if (problem->cells.start) {
+            __builtin_prefetch(
+                cell_at(&problem->cells, later->below_row, later->code >> COLUMN_SHIFT));
+            __builtin_prefetch(
+                cell_at(&problem->cells, later->above_row, later->code >> COLUMN_SHIFT));
+        }
+        GrownNode *grown = grown_node(worker, nodes[index]);
+        double below = cell_value(problem, grown->below_row, grown->code >> COLUMN_SHIFT);
+        double above = cell_value(problem, grown->above_row, grown->code >> COLUMN_SHIFT);
+        ASSERT(below < above);
+        grown->number = midpoint(below, above);
+    }
 }
 
 void finish_subtree(Worker *worker, uint32_t first) {
-    const Problem *problem = worker->problem;
-    GrownNode *nodes = worker->grown.nodes.data, *end = nodes + worker->grown.node_count;
     Sizes sizes = worker->sizes;
-    for (GrownNode *grown = nodes + first; grown < end; grown++) {
-        if (problem->cells.start && end - grown > 2 * LOOK_AHEAD)
-            prefetch_neighbours(problem, grown + 2 * LOOK_AHEAD);
-        if (grown->code == LINK) continue;
-        bool recorded = !grown->child || worker->keeps_inner_records;
-        sizes.nodes++;
-        sizes.records += recorded;
-        if (recorded) sizes.entries += grown->entries ? entries_at(worker, grown->entries)->id : 1;
-        if (is_subset(grown)) {
-            sizes.subsets++;
-            sizes.subset_codes += entries_at(worker, (size_t)grown->number)->id;
+    uint32_t unfinished[FINISHED_AT_ONCE];
+    for (size_t node = first, end = worker->grown.node_count; node < end;) {
+        size_t count = 0;
+        for (size_t stop = MIN(node + FINISHED_AT_ONCE, end); node < stop; node++) {
+            const GrownNode *grown = grown_node(worker, (uint32_t)node);
+            if (grown->code == LINK) continue;
+            bool recorded = !grown->child | worker->keeps_inner_records;
+            sizes.nodes++;
+            sizes.records += recorded;
+            sizes.entries += recorded;
+            if (grown->entries && recorded)
+                sizes.entries += entries_at(worker, grown->entries)->id - 1;
+            if (is_subset(grown)) {
+                sizes.subsets++;
+                sizes.subset_codes += entries_at(worker, (size_t)grown->number)->id;
+            }
+            unfinished[count] = (uint32_t)node;
+            count += grown->below_row != NO_ROW;
         }
-        if (grown->below_row == NO_ROW) continue;
-        uint32_t column = grown->code >> COLUMN_SHIFT;
-        double below = cell_value(problem, grown->below_row, column),
-               above = cell_value(problem, grown->above_row, column);
-        ASSERT(below < above);
-        grown->number = midpoint(below, above);
+        set_thresholds(worker, unfinished, count);
     }
     worker->sizes = sizes;
 }

@@ -18,6 +18,28 @@ INLINE const char *cell_at(const Grid *grid, uint32_t row, uint32_t column) {
            (ptrdiff_t)column * grid->column_stride;
 }
 
+/* Where the node's ranks are. If `samples` is NULL, the grid's rows are its positions. */
+typedef struct {
+    Grid grid;
+    const Sample *samples;
+} RankRows;
+
+INLINE RankRows copied_rows(const Worker *worker, uint32_t first) {
+    Grid grid = worker->tree->ranks;
+    grid.start = cell_at(&grid, worker->node.start + first, 0);
+    return (RankRows){grid, NULL};
+}
+
+INLINE RankRows shared_rows(const Worker *worker, uint32_t first) {
+    const Sample *samples = worker->node.samples + first;
+    if (!samples) __builtin_unreachable();
+    return (RankRows){worker->problem->ranks, samples};
+}
+
+INLINE ptrdiff_t row_offset(const RankRows *rows, size_t index) {
+    return (ptrdiff_t)(rows->samples ? rows->samples[index].row : index) * rows->grid.row_stride;
+}
+
 INLINE uint32_t read_rank(const char *cell, int bytes) {
     return bytes == 1   ? *(const uint8_t *)cell
            : bytes == 2 ? *(const uint16_t *)cell
@@ -41,6 +63,9 @@ INLINE double position_in(const int32_t *order, double code) {
     return code >= 0 ? order[(int32_t)code] : code;
 }
 
+/* Whether ranks that are read must still be put in the tree's orders. The copy has them already. */
+INLINE bool reorders(const TreeRows *tree) { return tree->orders && !tree->ranks.start; }
+
 /* Whether the column is split by a subset that is chosen in the node. */
 INLINE bool has_subsets(const Worker *worker, uint32_t column) {
     return worker->problem->categories[column] && !worker->problem->rules.tree_orders;
@@ -59,7 +84,17 @@ INLINE uint32_t side_of(double value, double threshold) {
     return (value == value) + (value > threshold);
 }
 
-double cell_value(const Problem *problem, uint32_t row, uint32_t column);
+double sparse_value(const Compressed *rows, uint32_t row, uint32_t column);
+
+INLINE double cell_value(const Problem *problem, uint32_t row, uint32_t column) {
+    if (!problem->cells.start) return sparse_value(&problem->by_row, row, column);
+    return read_value(cell_at(&problem->cells, row, column), problem->cells.bytes);
+}
+
+/* A copied row is a whole number of these. */
+enum { RANK_PIECE = 16 };
+/* Fills in the tree's `ranks`, once it has its samples and orders. */
+void copy_tree_ranks(Worker *worker);
 
 /* These three are for dense tables. */
 uint32_t *load_codes(Worker *worker, uint32_t column);

@@ -41,20 +41,41 @@ static void forbid_light_sides(const Worker *worker, const Item *items, uint32_t
     for (uint32_t cut = 0; cut + 1 < count; cut++) {
         rows += items[cut].rows;
         weight += items[cut].weight;
-        if (MIN(rows, node->size - rows) < rules->min_leaf ||
+        if ((rules->min_leaf > 1 && MIN(rows, node->size - rows) < rules->min_leaf) ||
             MIN(weight, node->weight - weight) < least)
             gains[cut] = -INFINITY;
     }
 }
 
-/* Returns the values midway between each cut's children. */
-static const double *forbid_wrong_way(Worker *worker, const Item *items, uint32_t count, int sign,
-                                      double *gains) {
+/* What each cut's first child would predict, less the node's centre; and then its second child. */
+static double *both_side_values(Worker *worker, const Item *items, uint32_t count) {
+    double *values = RESERVE(worker, worker->decider.side_values, 2 * (size_t)count);
+    worker->criterion->side_values(worker, items, count, 1, values);
+    worker->criterion->side_values(worker, items, count, -1, values + count);
+    return values;
+}
+
+/* From the rows themselves, so that its bits don't depend on which search added them together. */
+double middle_of(Worker *worker, const uint32_t *ranks, const Cut *cut) {
     const Node *node = &worker->node;
-    double *first = RESERVE(worker, worker->decider.side_values, 2 * (size_t)count),
-           *second = first + count;
-    worker->criterion->side_values(worker, items, count, 1, first);
-    worker->criterion->side_values(worker, items, count, -1, second);
+    uint32_t bias = !cut->missing_first, first = 0, second = node->size;
+    Item *items = item_room(worker, node->size);
+    for (uint32_t position = 0; position < node->size; position++) {
+        bool goes_first = ranks[position] - bias <= cut->rank - bias;
+        second -= !goes_first;
+        items[goes_first ? first : second] = item_of(worker, position, 2 - goes_first);
+        first += goes_first;
+    }
+    const double *values = both_side_values(worker, items, node->size) + first - 1;
+    double middle =
+        true_value(worker, 0, values[0]) / 2 + true_value(worker, 0, values[node->size]) / 2;
+    return MIN(MAX(middle, node->lower), node->upper);
+}
+
+static void forbid_wrong_way(Worker *worker, const Item *items, uint32_t count, int sign,
+                             double *gains) {
+    const Node *node = &worker->node;
+    const double *first = both_side_values(worker, items, count), *second = first + count;
     /* A child that lies on a bound, or level with its sibling, must not fail by rounding. This is a
        tolerance, not a bound: 900 roundings of the targets' range. */
     double slack = 1e-13 * node->range / node->target_scale;
@@ -64,9 +85,7 @@ static const double *forbid_wrong_way(Worker *worker, const Item *items, uint32_
         if ((one - other) * sign > slack || MIN(one, other) < node->lower - slack ||
             MAX(one, other) > node->upper + slack)
             gains[cut] = -INFINITY;
-        first[cut] = MIN(MAX(one / 2 + other / 2, node->lower), node->upper);
     }
-    return first;
 }
 
 /* Offers the cuts after the items from `first` to before `stop`. */
@@ -74,12 +93,11 @@ static void decide_order(Worker *worker, Item *items, uint32_t count, uint32_t f
                          Cut cut) {
     const Problem *problem = worker->problem;
     double *gains = RESERVE(worker, worker->decider.gains, count);
-    const double *middles = NULL;
     score_cuts(worker, items, count, gains);
     if (problem->rules.min_leaf > 1 || problem->rules.min_weight_share > 0)
         forbid_light_sides(worker, items, count, gains);
     if (problem->monotone && problem->monotone[cut.column])
-        middles = forbid_wrong_way(worker, items, count, problem->monotone[cut.column], gains);
+        forbid_wrong_way(worker, items, count, problem->monotone[cut.column], gains);
     double best = -INFINITY;
     for (uint32_t index = first; index < stop; index++) {
         gains[index] += (double[]){-INFINITY, 0}[items[index].rank != items[index + 1].rank];
@@ -94,7 +112,6 @@ static void decide_order(Worker *worker, Item *items, uint32_t count, uint32_t f
         if (!(gains[index] >= floor && gains[index] > cut.gain)) continue;
         cut.gain = gains[index];
         cut.rank = items[index].rank;
-        cut.middle = middles ? middles[index] : 0;
         offer_cut(worker, cut);
     }
 }

@@ -67,7 +67,10 @@ typedef struct {
     const double *weights; /* If not NULL, these take the place of the counts that aren't 0. */
     double weight_unit;    /* What a weight of 1 stands for. */
     int32_t **orders;      /* For each column NULL, or room for its categories' positions. */
-    Sample *samples[2];    /* A node's children are written to the other of these. */
+    Sample *samples;       /* A node's are parted in place. */
+    /* A narrow table's ranks are copied, a row for each sample, and move with the samples. Then a
+       node's lie together in memory. Otherwise this is zeros. */
+    Grid ranks;
     uint32_t size, heaviest_count;
     double total_weight;
 } TreeRows;
@@ -75,6 +78,8 @@ typedef struct {
 /* A node that waits to be split. */
 typedef struct {
     uint32_t start, size, depth, node;
+    uint32_t spent;       /* As bits, columns below 32 that are known to have no cut. */
+    uint64_t count, ones; /* Its whole weight, and that of the second of two classes. */
     uint64_t seed;
     double lower, upper; /* Bounds on its value, from monotonic constraints above it. */
 } Task;

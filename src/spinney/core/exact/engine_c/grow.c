@@ -1,6 +1,7 @@
 /* Growing a subtree from a frontier of nodes, depth first or best first. */
 #include "assemble.h"
 #include "categories.h"
+#include "columns.h"
 #include "partition.h"
 #include "record.h"
 #include "search.h"
@@ -25,13 +26,6 @@ static double decrease_of(const Worker *worker, double gain, double unit) {
                          unit);
 }
 
-static void bound_children(const Worker *worker, const Cut *cut, Task children[2]) {
-    int sign = worker->problem->monotone ? worker->problem->monotone[cut->column] : 0;
-    if (!sign) return;
-    children[sign < 0].upper = cut->middle;
-    children[sign > 0].lower = cut->middle;
-}
-
 /* Returns false, having recorded a leaf, if the node isn't to be split. */
 INLINE bool try_split(Worker *worker, const Task *task, Split *split) {
     const Rules *rules = &worker->problem->rules;
@@ -43,19 +37,15 @@ INLINE bool try_split(Worker *worker, const Task *task, Split *split) {
         found =
             decrease_of(worker, cut.gain + TIE_BAND * worker->node.loss, 1) >= rules->min_decrease;
     if (found) {
-        Sample *room = worker->tree->samples[~task->depth & 1] + task->start;
-        uint32_t first_size = partition(worker, &cut, room, &split->test);
-        ASSERT(first_size <= task->size &&
-               MIN(first_size, task->size - first_size) >= rules->min_leaf);
-        for (uint32_t side = 0; side < 2; side++)
-            split->children[side] = (Task){task->start + side * first_size,
-                                           side ? task->size - first_size : first_size,
-                                           task->depth + 1,
-                                           0,
-                                           draw(task->seed, DRAW_CHILDREN + side),
-                                           task->lower,
-                                           task->upper};
-        bound_children(worker, &cut, split->children);
+        for (uint32_t side = 0; side < 2; side++) {
+            Task *child = split->children + side;
+            *child = *task;
+            child->depth++;
+            child->spent = worker->node.spent;
+            child->seed = draw(task->seed, DRAW_CHILDREN + side);
+        }
+        partition(worker, &cut, split->children, &split->test);
+        ASSERT(MIN(split->children[0].size, split->children[1].size) >= rules->min_leaf);
         split->node = task->node;
         if (rules->max_leaves) split->gain = decrease_of(worker, cut.gain, worker->problem->unit);
     }
@@ -151,13 +141,15 @@ static void prepare_worker(Worker *worker) {
     worker->criterion_state = allocate_zeros(worker, worker->criterion->state_bytes);
     prepare_nodes(worker);
     prepare_search(worker);
+    worker->sides.firsts =
+        allocate_zeros(worker, (worker->problem->rows / 64 + 4) * sizeof(uint64_t));
     worker->passes = row_passes_for(worker->problem->vectors);
 }
 
-static void take_samples(Worker *worker) {
+static Task take_samples(Worker *worker) {
     const Problem *problem = worker->problem;
     TreeRows *tree = worker->tree;
-    Sample *samples = RESERVE(worker, worker->growth.samples, 2 * ((size_t)problem->rows + 1));
+    Sample *samples = RESERVE(worker, worker->growth.samples, (size_t)problem->rows + 1);
     uint32_t size = 0, heaviest = 0;
     uint64_t draws = 0;
     for (uint32_t row = 0; row < problem->rows; row++) {
@@ -167,13 +159,20 @@ static void take_samples(Worker *worker) {
         draws += count;
         heaviest = MAX(heaviest, count);
     }
-    tree->samples[0] = samples;
-    tree->samples[1] = samples + size + 1;
+    tree->samples = samples;
+    tree->ranks = (Grid){0};
     tree->size = size;
     tree->heaviest_count = heaviest;
     tree->total_weight = tree->weights ? 0 : (double)draws;
     for (uint32_t index = 0; tree->weights && index < size; index++)
         tree->total_weight += tree->weights[samples[index].row];
+    Task root = {.size = size,
+                 .count = draws,
+                 .seed = mix(tree->seed),
+                 .lower = -INFINITY,
+                 .upper = INFINITY};
+    if (worker->counts_classes) root.ones = (uint64_t)worker->passes->sum(samples, size, 0).sum;
+    return root;
 }
 
 Outcome start_tree(Worker *worker, Task *root) {
@@ -183,12 +182,11 @@ Outcome start_tree(Worker *worker, Task *root) {
     }
     const TreeRows *tree = worker->tree;
     prepare_worker(worker);
-    take_samples(worker);
-    *root =
-        (Task){.size = tree->size, .seed = mix(tree->seed), .lower = -INFINITY, .upper = INFINITY};
+    *root = take_samples(worker);
     if (tree->orders) open_node(worker, root);
     for (uint32_t column = 0; tree->orders && column < worker->problem->columns; column++)
         if (tree->orders[column]) order_for_tree(worker, column, tree->orders[column]);
+    copy_tree_ranks(worker);
     return GROWN;
 }
 

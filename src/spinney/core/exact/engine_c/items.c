@@ -78,12 +78,33 @@ static void add_cells(const Cell *from, Cell *to, uint32_t count) {
     }
 }
 
+static bool joins_next(const uint8_t *actions, uint32_t bucket, uint32_t count) {
+    return actions[bucket] == BUCKET_MERGED && bucket + 1 < count &&
+           actions[bucket + 1] != BUCKET_OPENED;
+}
+
+/* Rows that can't be added together instead share a rank, where no cut between them matters. */
+static Items rows_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
+                            const uint8_t *actions) {
+    uint32_t size = worker->node.size, count = bucket_of(buckets, buckets.high) + 1;
+    uint32_t *shared = RESERVE(worker, worker->items.ranks, (size_t)size + count),
+             *tops = shared + size;
+    for (uint32_t bucket = count; bucket--;)
+        tops[bucket] =
+            joins_next(actions, bucket, count) ? tops[bucket + 1] : top_of(buckets, bucket);
+    for (uint32_t position = 0; position < size; position++) {
+        uint32_t rank = ranks[position], bucket = bucket_of(buckets, rank);
+        shared[position] = !rank || actions[bucket] == BUCKET_OPENED ? rank : tops[bucket];
+    }
+    return sorted_rows(worker, shared);
+}
+
 /* A KEPT bucket is followed by a cut, an OPENED one has its rows sorted, and a MERGED one has no
    cut worth trying. `actions` has one more, not OPENED, for the missing rows. Without it, all are
    KEPT. */
 Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
                       const uint8_t *actions) {
-    ASSERT(worker->summable);
+    if (!worker->summable) return rows_by_bucket(worker, ranks, buckets, actions);
     size_t size = worker->node.size, each = cells_per_bucket(worker);
     uint32_t count = bucket_of(buckets, buckets.high) + 1;
     Cell *cells = RESERVE(worker, worker->items.cells, (count + 1) * each);
@@ -99,13 +120,11 @@ Items items_by_bucket(Worker *worker, const uint32_t *ranks, Bucketing buckets,
     const uint64_t *key = keys;
     for (uint32_t bucket = 0; bucket < count; bucket++) {
         Cell *own = cells + bucket * each;
-        int action = actions ? actions[bucket] : BUCKET_KEPT;
-        if (action == BUCKET_OPENED) {
+        if (actions && actions[bucket] == BUCKET_OPENED) {
             for (uint32_t top = top_of(buckets, bucket); key < keys + listed && *key >> 32 <= top;
                  key++)
                 *item++ = item_of(worker, (uint32_t)*key, (uint32_t)(*key >> 32));
-        } else if (action == BUCKET_MERGED && bucket + 1 < count &&
-                   actions[bucket + 1] != BUCKET_OPENED) {
+        } else if (actions && joins_next(actions, bucket, count)) {
             add_cells(own, own + each, (uint32_t)each);
         } else {
             item = emit_cells(worker, own, top_of(buckets, bucket), item);

@@ -91,10 +91,24 @@ static void open_numbers(Worker *worker, const Sample *pivot) {
     node->pure = node->range == 0;
     if (node->pure) return;
     if (!(NARROWEST < node->range && node->range < WIDEST)) rescale_targets(worker, pivot);
+    node->squares = node->loss;
     if (criterion->is_squared_error || criterion->classifies) return;
     node->loss = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
         node->loss += criterion->node_loss(worker, output);
+}
+
+/* Two classes as the numbers 0 and 1, from their weights. */
+static void open_counted(Worker *worker, const Task *task) {
+    Node *node = &worker->node;
+    double zeros = (double)(int64_t)(task->count - task->ones), ones = (double)(int64_t)task->ones;
+    node->ones = task->ones;
+    node->weight = zeros + ones;
+    node->pure = !task->ones | (task->ones == task->count);
+    node->range = !node->pure;
+    worker->centres->pivot = ones > zeros;
+    worker->centres->offset = (ones - worker->centres->pivot * node->weight) / node->weight;
+    node->squares = node->loss = zeros * ones / node->weight;
 }
 
 static void weigh_classes(Worker *worker, uint32_t output, uint32_t first, uint32_t stop) {
@@ -110,23 +124,55 @@ static void weigh_classes(Worker *worker, uint32_t output, uint32_t first, uint3
     worker->node.weight = weights[major] + minor;
 }
 
+/* Adds an output's classes to the `count` that are listed, and returns how many there are then. */
+static uint32_t sum_classes(Worker *worker, uint32_t output, uint32_t count) {
+    const Node *node = &worker->node;
+    double *weights = worker->classes.weights;
+    for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
+        uint32_t label = (uint32_t)target_of(worker->problem, sample, output);
+        ASSERT(label < worker->problem->class_count);
+        if (weights[label] == 0) {
+            worker->classes.places[label] = count;
+            worker->classes.list[count++] = label;
+        }
+        weights[label] += weight_of(node, sample);
+    }
+    return count;
+}
+
+enum { MOST_COUNTED = 128 };
+
+/* The same for whole weights and few classes, without a branch or a wait for a float's sum. */
+static uint32_t count_classes(Worker *worker) {
+    uint32_t classes = worker->problem->class_count, count = 0;
+    /* Neighbouring rows add to different counters, or each would wait for the last. */
+    int64_t totals[MOST_COUNTED][4];
+    memset(totals, 0, classes * sizeof *totals);
+    const Sample *sample = worker->node.samples, *end = sample + worker->node.size;
+    for (; end - sample >= 4; sample += 4)
+        for (int turn = 0; turn < 4; turn++)
+            totals[(int64_t)sample[turn].target][turn] += sample[turn].count;
+    for (; sample < end; sample++) totals[(int64_t)sample->target][0] += sample->count;
+    for (uint32_t label = 0; label < classes; label++) {
+        int64_t total = totals[label][0] + totals[label][1] + totals[label][2] + totals[label][3];
+        worker->classes.weights[label] = (double)total;
+        worker->classes.places[label] = count;
+        worker->classes.list[count] = label;
+        count += total != 0;
+    }
+    return count;
+}
+
 void open_classes(Worker *worker) {
     Node *node = &worker->node;
-    double *weights = worker->classes.weights;
-    uint32_t *list = worker->classes.list, count = 0;
-    for (uint32_t place = 0; place < node->classes; place++) weights[list[place]] = 0;
+    uint32_t count = 0;
+    cleared_by_class(worker, worker->classes.weights);
     node->loss = 0;
+    bool counted = !node->weights && worker->problem->outputs == 1 &&
+                   worker->problem->class_count <= MIN(2 * node->size + 8, MOST_COUNTED);
     for (uint32_t output = 0; output < worker->problem->outputs; output++) {
         uint32_t first = count;
-        for (const Sample *sample = node->samples; sample < node->samples + node->size; sample++) {
-            uint32_t label = (uint32_t)target_of(worker->problem, sample, output);
-            ASSERT(label < worker->problem->class_count);
-            if (weights[label] == 0) {
-                worker->classes.places[label] = count;
-                list[count++] = label;
-            }
-            weights[label] += weight_of(node, sample);
-        }
+        count = counted ? count_classes(worker) : sum_classes(worker, output, count);
         weigh_classes(worker, output, first, count);
         node->loss += worker->criterion->node_loss(worker, output);
     }
@@ -147,8 +193,10 @@ void open_node(Worker *worker, const Task *task) {
     const TreeRows *tree = worker->tree;
     Node *node = &worker->node;
     ASSERT(task->size && task->start + task->size <= tree->size);
-    node->samples = tree->samples[task->depth & 1] + task->start;
+    node->samples = tree->samples + task->start;
+    node->start = task->start;
     node->size = task->size;
+    node->spent = task->spent;
     node->seed = task->seed;
     node->lower = task->lower;
     node->upper = task->upper;
@@ -159,7 +207,8 @@ void open_node(Worker *worker, const Task *task) {
     const Sample *pivot = node->weights ? weigh(node) : node->samples;
     bool classes = worker->problem->class_count && !worker->scalar;
     /* Two classes are also the numbers 0 and 1, whose mean orders categories and meets bounds. */
-    if (!classes || worker->problem->class_count <= 2) open_numbers(worker, pivot);
+    if (worker->counts_classes) open_counted(worker, task);
+    else if (!classes || worker->problem->class_count <= 2) open_numbers(worker, pivot);
     if (classes) open_classes(worker);
     ASSERT(node->weight > 0 && !isnan(node->loss));
 }

@@ -4,7 +4,7 @@
 
 #include "record.h"
 
-/* Writes the test to `split`, and returns the size of the first child. */
-uint32_t partition(Worker *worker, Cut *cut, Sample *children, GrownNode *split);
+/* Narrows two copies of the node's task to its children's rows, and writes the test to `split`. */
+void partition(Worker *worker, Cut *cut, Task children[2], GrownNode *split);
 
 #endif

@@ -39,7 +39,7 @@ INLINE uint32_t new_nodes(Worker *worker, size_t count) {
 /* Half of a full tree's nodes are leaves of one row, which need no arithmetic. */
 INLINE void record_row(Worker *worker, const Task *task) {
     const TreeRows *tree = worker->tree;
-    const Sample *sample = tree->samples[task->depth & 1] + task->start;
+    const Sample *sample = tree->samples + task->start;
     double weight = tree->weights ? tree->weights[sample->row] : sample->count;
     *grown_node(worker, task->node) = (GrownNode){.below_row = NO_ROW,
                                                   .rows = 1,

@@ -1,25 +1,20 @@
-/* Passes over a node's rows: summing their targets, and parting them. */
+/* Passes over a node's rows: summing their targets, and marking their sides. */
 #ifndef SPINNEY_ROW_PASSES_H
 #define SPINNEY_ROW_PASSES_H
 
 #include "worker.h"
 
-/* IntRegister-weighted sums of the targets' distances from an origin. */
+/* Count-weighted sums of the targets' distances from an origin. */
 typedef struct {
     double weight, sum, squares;
     bool varied; /* Whether any distance is not zero. */
 } Sums;
 
-typedef struct {
-    uint32_t size;         /* Of the first child. */
-    uint64_t below, above; /* Keys of the nearest rank on each side, over a row that has it. */
-    uint64_t count;        /* The first child's whole weight. */
-} Sides;
-
 /* From vectors/rows.h, for nodes of more than FEW_ROWS. */
 typedef struct RowPasses {
     Sums (*sum)(const Sample *samples, size_t size, double origin);
-    Sides (*part)(const Node *node, const uint32_t *ranks, const Cut *cut, Sample *children);
+    /* `ranks` is from `rank_room`, and its padding is overwritten. */
+    void (*mark)(const Node *node, uint32_t *ranks, const Cut *cut, Sides *sides);
 } RowPasses;
 
 enum { FEW_ROWS = 24 };

@@ -33,8 +33,13 @@ static void undo_draws(Worker *worker, const uint32_t *swaps) {
     worker->search.drawn = 0;
 }
 
+INLINE bool is_spent(const Node *node, uint32_t column) {
+    return (uint64_t)node->spent >> MIN(column, 32) & 1;
+}
+
 static void decide_column(Worker *worker, uint32_t column) {
     poll_cancel(worker);
+    if (is_spent(&worker->node, column)) return;
     if (!worker->problem->cells.start) decide_sparse(worker, column);
     else if (has_subsets(worker, column)) decide_categories(worker, column);
     else decide_items(worker, items_by_rank(worker, load_ranks(worker, column)), column, 0);
@@ -59,6 +64,20 @@ static bool cut_pair_at_random(Worker *worker, const uint32_t *columns, uint32_t
     return true;
 }
 
+/* Leaves out the spent columns, where that saves more than it costs. */
+static const uint32_t *unspent(Worker *worker, const uint32_t *columns, uint32_t *count) {
+    const Node *node = &worker->node;
+    if (*count > 32 || (is_sorted(worker) && *count <= 8)) return columns;
+    uint32_t *others = RESERVE_ZEROED(worker, worker->search.kept, *count + MOST_LANES), kept = 0;
+    for (uint32_t index = 0; index < *count; index++) {
+        others[kept] = columns[index];
+        kept += !is_spent(node, columns[index]);
+    }
+    if (is_sorted(worker) && (kept + 7) / 8 == (*count + 7) / 8) return columns;
+    *count = kept;
+    return others;
+}
+
 /* Returns true if it has put the winner in `cut`; otherwise the decider has the candidates. */
 static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t count, Cut *cut) {
     const Problem *problem = worker->problem;
@@ -70,8 +89,7 @@ static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t cou
     if (problem->rules.random_cuts && worker->node.size == 2 && !worker->needs_gain)
         return cut_pair_at_random(worker, columns, count, cut);
     if (problem->any_categories && !problem->rules.tree_orders) {
-        uint32_t *others =
-                     RESERVE_ZEROED(worker, worker->search.threshold_columns, count + MOST_LANES),
+        uint32_t *others = RESERVE_ZEROED(worker, worker->search.kept, count + MOST_LANES),
                  kept = 0;
         for (uint32_t index = 0; index < count; index++) {
             if (has_subsets(worker, columns[index])) decide_column(worker, columns[index]);
@@ -79,7 +97,8 @@ static bool search_columns(Worker *worker, const uint32_t *columns, uint32_t cou
         }
         columns = others;
         count = kept;
-    }
+    } else if (worker->node.spent && worker->node.size >= SPENT_FEWEST)
+        columns = unspent(worker, columns, &count);
     return count &&
            search(worker, columns, count, worker->needs_gain || worker->decider.count ? NULL : cut);
 }

@@ -41,6 +41,17 @@ bool keeps_inner_records(const Problem *problem) {
     return problem->criterion->keeps_inner_records || problem->monotone;
 }
 
+static VectorSearch vector_search_of(const Worker *worker) {
+    const Problem *problem = worker->problem;
+    VectorSearch search = problem->criterion->vector_search;
+    if (problem->vectors == NO_SHORTLIST || !problem->cells.start) return NO_VECTOR_SEARCH;
+    /* Random cuts have no decider after them. */
+    if (problem->rules.random_cuts)
+        return worker->summable && !worker->constrained ? search : NO_VECTOR_SEARCH;
+    bool adds_outputs = search == SQUARED_ERROR_SEARCH || search == GINI_SEARCH;
+    return problem->outputs <= (adds_outputs ? MOST_CHANNELS : 1) ? search : NO_VECTOR_SEARCH;
+}
+
 Worker *new_worker(const Problem *problem) {
     Worker *worker = calloc(1, sizeof(Worker));
     if (!worker) return NULL;
@@ -55,9 +66,8 @@ Worker *new_worker(const Problem *problem) {
     worker->summable = worker->scalar || (single && problem->class_count);
     worker->keeps_inner_records = keeps_inner_records(problem);
     worker->needs_gain = rules->max_leaves || rules->min_decrease > 0;
-    bool shortlisted = problem->vectors != NO_SHORTLIST && worker->summable &&
-                       problem->cells.start && !problem->monotone && rules->min_weight_share == 0;
-    worker->vector_search = shortlisted ? criterion->vector_search : NO_VECTOR_SEARCH;
+    worker->constrained = problem->monotone || rules->min_weight_share > 0;
+    worker->vector_search = vector_search_of(worker);
     return worker;
 }
 
@@ -73,6 +83,8 @@ void free_worker(Worker *worker) {
 void clear_worker(Worker *worker, TreeRows *tree, const volatile int32_t *cancel) {
     worker->tree = tree;
     worker->cancel = cancel;
+    worker->counts_classes =
+        worker->problem->class_count == 2 && worker->problem->outputs == 1 && !tree->weights;
     worker->grown.node_count = 0;
     worker->grown.entry_count = 1; /* A node's `entries` of 0 means that it has none. */
     worker->sizes = (Sizes){0};

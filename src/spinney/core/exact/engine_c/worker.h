@@ -47,19 +47,23 @@
 
 /* A list of columns is padded by this, for a vector to be read from any place in it. */
 enum { MOST_LANES = 16 };
+/* Of outputs or classes, where a vector search keeps a sum for each. */
+enum { MOST_CHANNELS = 24 };
 
 /* The node being split. Its weights and targets are scaled by powers of two where their size
    demands it, so that no product overflows or vanishes. */
 typedef struct {
-    const Sample *samples;
-    uint32_t size;
-    uint64_t seed;
+    Sample *samples;
+    uint32_t start, size;
+    uint32_t spent; /* As in its task. A search adds what it finds. */
+    uint64_t seed, ones;
     double lower, upper;
     const double *weights; /* NULL where the samples' counts are the weights. */
     double weight_scale, target_scale;
     double weight, lightest, heaviest;
-    double range; /* No target is further than this from its pivot. */
-    double loss;  /* Weight times impurity, summed over the outputs. */
+    double range;   /* No target is further than this from its pivot. */
+    double loss;    /* Weight times impurity, summed over the outputs. */
+    double squares; /* Under regression or two classes, the squared error. */
     bool pure;
     uint32_t classes; /* How many are present. */
 } Node;
@@ -70,10 +74,18 @@ typedef struct {
     uint32_t rank;   /* Ranks up to this go to the first child. */
     uint32_t subset; /* If not 0, a bit for each present category that has rank 1, not 2. */
     bool missing_first;
+    bool marked; /* The search has filled in `worker->sides`. */
     double gain;
     double threshold; /* Of a random cut. */
-    double middle;    /* Between the children's values, under a monotonic constraint. */
 } Cut;
+
+/* How a cut parts the node's rows. */
+typedef struct {
+    uint64_t *firsts;      /* A bit for each position, set if it goes to the first child. */
+    uint32_t size;         /* Of that child. */
+    bool missing;          /* Whether any row is missing in the column. */
+    uint64_t below, above; /* Keys of the nearest rank on each side, over a row that has it. */
+} Sides;
 
 /* Each part is sized by the file named above it, which also defines its `struct` types. */
 struct Worker {
@@ -89,7 +101,9 @@ struct Worker {
     bool scalar;   /* One output, scored as the squared error of one number: see `Criterion`. */
     bool summable; /* Rows may be added together into items. */
     bool keeps_inner_records;
+    bool counts_classes; /* There are two, and the tree's weights are whole. */
     bool needs_gain;
+    bool constrained;           /* A cut may be forbidden for more than its number of rows. */
     VectorSearch vector_search; /* The criterion's, if the problem allows one. */
 
     /* Room to sort in, for any file. A call into another file may overwrite or move it. */
@@ -114,6 +128,9 @@ struct Worker {
         BUFFER(struct Split) frontier;
     } growth;
 
+    /* partition.c */
+    Sides sides;
+
     /* record.c */
     struct {
         BUFFER(struct GrownNode) nodes;
@@ -128,7 +145,7 @@ struct Worker {
     struct {
         uint32_t *columns; /* All of them, with the node's drawn ones first. */
         uint32_t drawn;
-        BUFFER(uint32_t) swaps, threshold_columns;
+        BUFFER(uint32_t) swaps, kept;
     } search;
 
     /* decide.c */
@@ -143,10 +160,12 @@ struct Worker {
     struct {
         BUFFER(Item) list;
         BUFFER(struct Cell) cells;
+        BUFFER(uint32_t) ranks;
     } items;
 
     /* columns.c */
     struct {
+        BUFFER(char) tree_ranks;
         BUFFER(uint32_t) ranks;
         BUFFER(double) values;
         uint32_t loaded;  /* The column that `ranks` holds, or NO_COLUMN. */
@@ -175,7 +194,8 @@ struct Worker {
     /* vectors/small.h. Here and below, vectors and their structs are as wide as the last search. */
     struct {
         BUFFER(uint32_t) keys;
-        BUFFER(struct BestCuts) best_cuts;
+        BUFFER(float) sums;
+        BUFFER(struct Scan) scans;
     } small;
 
     /* vectors/buckets.h */
@@ -184,9 +204,8 @@ struct Worker {
         BUFFER(struct ClassRow) class_rows;
         BUFFER(int64_t) number_rows;
         BUFFER(struct Histogram) histograms;
-        BUFFER(int32_t) cells, gini_sides;
-        BUFFER(struct ClassSides) entropy_sides;
-        BUFFER(float) ceilings, shares;
+        BUFFER(int32_t) cells, zeros;
+        BUFFER(float) ceilings, shares, logs;
         BUFFER(uint64_t) queue;
     } buckets;
 

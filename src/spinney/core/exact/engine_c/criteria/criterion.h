@@ -7,7 +7,13 @@
 typedef struct Item Item; /* See items.h. */
 
 /* The formula that the vector searches shortlist by. It must be the criterion's own. */
-typedef enum { NO_VECTOR_SEARCH, SQUARED_ERROR_SEARCH, GINI_SEARCH, ENTROPY_SEARCH } VectorSearch;
+typedef enum {
+    NO_VECTOR_SEARCH,
+    SQUARED_ERROR_SEARCH,
+    GINI_SEARCH,
+    ENTROPY_SEARCH,
+    POISSON_SEARCH
+} VectorSearch;
 
 /* A loss is weight times impurity, in the node's scaled weights and targets. The functions are
    called for a node or a list of items, never for a row. */

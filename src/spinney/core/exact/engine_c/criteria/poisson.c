@@ -48,4 +48,5 @@ const Criterion POISSON = {
     .side_values = side_means,
     .reported_loss = reported_loss,
     .scores_gain = true,
+    .vector_search = POISSON_SEARCH,
 };

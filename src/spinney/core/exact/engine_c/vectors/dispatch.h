@@ -11,20 +11,30 @@
    light side as many digits as it is lighter. This limits the loss, but is no proof: a tie between
    columns that both cut off so light a side may be settled by rounding, alike at every width. */
 #define LIGHTEST_CUT_AT_RANDOM 1e-4
-/* Nodes up to this size are sorted. With several classes, buckets bound the gain less well. */
-enum { SORTED_MOST = 96, SORTED_MOST_WITH_CLASSES = 192 };
+/* Nodes up to this size are sorted; with several classes, for which buckets bound the gain less
+   well, all that can be. Both sizes are halved where a scan is slower, without packed words. */
+enum { SORTED_MOST = 192 };
+/* The buckets' integers have room to round up this many rows, times the outputs. */
+enum { BUCKETED_MOST = 1 << 29 };
+
+INLINE bool is_sorted(const Worker *worker) {
+    bool packed = packs_weights(worker);
+    uint32_t most = worker->scalar || worker->node.classes < 3 ? SORTED_MOST : SMALL_NODE_MOST;
+    return worker->node.size <= (packed ? most : most / 2) &&
+           worker->problem->most_distinct < UINT32_MAX >> POSITION_BITS;
+}
 
 /* NULL if the decider must try every cut. */
 INLINE Search *vector_search_for(const Worker *worker, uint32_t columns) {
     const Problem *problem = worker->problem;
     const Node *node = &worker->node;
     if (!worker->vector_search || node->lightest < LIGHTEST_SHORTLISTED) return NULL;
-    if (problem->rules.random_cuts && node->lightest < LIGHTEST_CUT_AT_RANDOM) return NULL;
-    bool few_channels = worker->scalar || node->classes <= MOST_CHANNELS;
-    bool small = node->size <=
-                 (worker->scalar || node->classes < 3 ? SORTED_MOST : SORTED_MOST_WITH_CLASSES);
-    if ((problem->rules.random_cuts || small) && !few_channels) return NULL;
-    small &= problem->most_distinct < UINT32_MAX >> POSITION_BITS;
+    bool few_channels = worker->scalar || node->classes <= MOST_CHANNELS, small = is_sorted(worker);
+    if (problem->rules.random_cuts) {
+        if (!few_channels || node->lightest < LIGHTEST_CUT_AT_RANDOM) return NULL;
+    } else if (small) {
+        if (!few_channels && !packs_weights(worker)) return NULL;
+    } else if ((uint64_t)node->size * problem->outputs > BUCKETED_MOST) return NULL;
 #if defined(__x86_64__)
     if (problem->vectors == AVX512) {
         if (problem->rules.random_cuts) return columns > 4 ? random_avx512 : random_avx512_narrow;

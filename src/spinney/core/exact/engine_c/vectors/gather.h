@@ -36,6 +36,13 @@ INLINE Group group_at(const Worker *worker, const uint32_t *columns, uint32_t co
 
 INLINE Ints used_lanes(Group group) { return lane_numbers() < (int32_t)group.count; }
 
+/* As bits, the group's columns below 32 in the lanes of `chosen`. */
+INLINE Ranks column_bits(Group group, Ints chosen) {
+    Ranks columns;
+    memcpy(&columns, group.columns, sizeof columns);
+    return shifted_up((Ranks)(chosen & used_lanes(group)) & 1, columns);
+}
+
 INLINE bool group_has_gaps(const Problem *problem, Group group) {
     bool gaps = false;
     for (uint32_t lane = 0; problem->any_gaps && lane < group.count; lane++)
@@ -43,88 +50,101 @@ INLINE bool group_has_gaps(const Problem *problem, Group group) {
     return gaps;
 }
 
-/* A smaller node finds its rows in the cache, where its parent left them. */
-enum { FETCHED_FEWEST = 1000 };
+/* What to make of each rank: times `factor`, plus `offset`, plus `step` for each row before it. */
+typedef struct {
+    uint32_t factor;
+    Ranks offset;
+    uint32_t step;
+} Scaling;
 
-INLINE bool fits_few_lines(const Grid *grid) {
-    return grid->column_stride == grid->bytes && 0 < grid->row_stride && grid->row_stride <= 192;
+#define UNSCALED ((Scaling){1})
+
+INLINE Ranks scaled(Scaling *scaling, Ranks ranks) {
+    Ranks result = ranks * scaling->factor + scaling->offset;
+    scaling->offset += scaling->step;
+    return result;
 }
 
-/* Asks for the cache lines of a later row.  */
-INLINE void fetch_row(const Grid *grid, const Sample *sample, ptrdiff_t row_bytes) {
-    const char *start = cell_at(grid, sample[ROWS_AHEAD].row, 0);
-    __builtin_prefetch(start);
-    if (row_bytes > 64) __builtin_prefetch(start + 64);
-    __builtin_prefetch(start + row_bytes - 1);
-}
-
-INLINE void gather_some(const Grid *grid, const uint32_t *columns, uint32_t count,
-                        const Sample *samples, size_t size, int bytes, bool fetch,
-                        uint32_t *restrict ranks) {
-    const char *starts[4];
-    for (uint32_t lane = 0; lane < count; lane++) starts[lane] = cell_at(grid, 0, columns[lane]);
+/* `lanes` is a constant, which keeps their addresses in registers. */
+INLINE void gather_apart(const RankRows *rows, Group group, int lanes, size_t size, int bytes,
+                         Scaling scaling, Ranks *restrict ranks) {
+    const char *starts[LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        starts[lane] = cell_at(&rows->grid, 0, group.columns[lane]);
+#pragma GCC unroll 2
     for (size_t index = 0; index < size; index++) {
-        if (fetch) fetch_row(grid, samples + index, grid->row_stride);
-        for (uint32_t lane = 0; lane < count; lane++)
-            ranks[index * LANES + lane] =
-                read_rank(starts[lane] + samples[index].row * grid->row_stride, bytes);
+        const void *cells[LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            cells[lane] = starts[lane] + row_offset(rows, index);
+        ranks[index] =
+            scaled(&scaling, (Ranks)assembled(cells, lanes) & (UINT32_MAX >> (32 - 8 * bytes)));
     }
 }
 
-INLINE void gather_as(const Grid grid, Group group, const Sample *samples, size_t size, int bytes,
-                      bool fetch, Ranks *restrict ranks) {
+/* For rows of up to `row_bytes`, which is a constant. */
+INLINE void gather_permuted(const RankRows *rows, Group group, int row_bytes, size_t size,
+                            int bytes, Scaling scaling, Ranks *restrict ranks) {
+    Ranks offsets;
+    memcpy(&offsets, group.columns, sizeof offsets);
+    offsets *= (uint32_t)bytes;
+#pragma GCC unroll 4
+    for (size_t index = 0; index < size; index++) {
+        Ranks words = (Ranks)words_at(rows->grid.start + row_offset(rows, index),
+                                      (Ints)(offsets >> 2), row_bytes);
+        if (bytes < 4) words = words >> 8 * (offsets & 3) & (UINT32_MAX >> (32 - 8 * bytes));
+        ranks[index] = scaled(&scaling, words);
+    }
+}
+
+INLINE void gather_as(const RankRows *rows, Group group, size_t size, int bytes, Scaling scaling,
+                      Ranks *restrict ranks) {
+    ptrdiff_t row_bytes = rows->samples ? PTRDIFF_MAX : rows->grid.row_stride;
     if (group.adjacent) {
-        const char *start = cell_at(&grid, 0, group.columns[0]);
-        for (size_t index = 0; index < size; index++) {
-            if (fetch)
-                __builtin_prefetch(start + samples[index + ROWS_AHEAD].row * grid.row_stride);
-            ranks[index] = widened(start + samples[index].row * grid.row_stride, bytes);
-        }
-        return;
-    }
-    if (grid.column_stride == bytes && grid.row_stride <= PERMUTED_BYTES) {
-        Ranks offsets;
-        memcpy(&offsets, group.columns, sizeof offsets);
-        offsets *= (uint32_t)bytes;
-        for (size_t index = 0; index < size; index++) {
-            if (fetch) fetch_row(&grid, samples + index, grid.row_stride);
-            Ranks words = (Ranks)words_at(cell_at(&grid, samples[index].row, 0),
-                                          (Ints)(offsets >> 2), grid.row_stride);
-            ranks[index] =
-                bytes == 4 ? words : words >> 8 * (offsets & 3) & (UINT32_MAX >> (32 - 8 * bytes));
-        }
-        return;
-    }
-    /* Four columns at a time keep their addresses in registers. */
-    uint32_t lane = 0, *out = (uint32_t *)ranks;
-    if (fetch && group.count >= 4 && fits_few_lines(&grid))
-        gather_some(&grid, group.columns, lane = 4, samples, size, bytes, true, out);
-    for (; lane + 4 <= group.count; lane += 4)
-        gather_some(&grid, group.columns + lane, 4, samples, size, bytes, false, out + lane);
-    for (; lane < group.count; lane++)
-        gather_some(&grid, group.columns + lane, 1, samples, size, bytes, false, out + lane);
+        const char *start = cell_at(&rows->grid, 0, group.columns[0]);
+#pragma GCC unroll 4
+        for (size_t index = 0; index < size; index++)
+            ranks[index] = scaled(&scaling, widened(start + row_offset(rows, index), bytes));
+    } else if (row_bytes <= PERMUTED_BYTES / 2)
+        gather_permuted(rows, group, PERMUTED_BYTES / 2, size, bytes, scaling, ranks);
+    else if (row_bytes <= PERMUTED_BYTES)
+        gather_permuted(rows, group, PERMUTED_BYTES, size, bytes, scaling, ranks);
+    else if (group.count <= LANES * 5 / 8)
+        gather_apart(rows, group, LANES * 5 / 8, size, bytes, scaling, ranks);
+    else gather_apart(rows, group, LANES, size, bytes, scaling, ranks);
 }
 
-static void restore_lowered(const Problem *problem, Group group, size_t size, Ranks *ranks) {
-    Ranks lowered = {0};
-    FOR_EACH_LANE (lane) lowered[lane] = problem->lowered[group.columns[lane]];
-    for (size_t index = 0; index < size; index++) ranks[index] += lowered;
+INLINE void gather_from(const Problem *problem, const RankRows rows, Group group, size_t size,
+                        Scaling scaling, Ranks *restrict ranks) {
+    if (problem->lowered) {
+        Ranks lowered = {0};
+        FOR_EACH_LANE (lane) lowered[lane] = problem->lowered[group.columns[lane]];
+        scaling.offset += lowered * scaling.factor;
+    }
+    if (rows.grid.bytes == 1) gather_as(&rows, group, size, 1, scaling, ranks);
+    else if (rows.grid.bytes == 2) gather_as(&rows, group, size, 2, scaling, ranks);
+    else gather_as(&rows, group, size, 4, scaling, ranks);
 }
 
-/* The samples' ranks in the group's columns. What unused lanes hold is arbitrary. With
-   `fetch`, ROWS_AHEAD more samples must follow. */
-INLINE void gather(const Worker *worker, Group group, const Sample *samples, size_t size,
-                   bool fetch, Ranks *restrict ranks) {
-    const Grid *grid = &worker->problem->ranks;
-    if (grid->bytes == 1) gather_as(*grid, group, samples, size, 1, fetch, ranks);
-    else if (grid->bytes == 2) gather_as(*grid, group, samples, size, 2, fetch, ranks);
-    else gather_as(*grid, group, samples, size, 4, fetch, ranks);
-    if (worker->problem->lowered) restore_lowered(worker->problem, group, size, ranks);
-    for (uint32_t lane = 0; worker->tree->orders && lane < group.count; lane++) {
+static void gather_shared(const Worker *worker, Group group, uint32_t first, size_t size,
+                          Scaling scaling, Ranks *restrict ranks) {
+    bool ordered = reorders(worker->tree);
+    gather_from(worker->problem, shared_rows(worker, first), group, size,
+                ordered ? UNSCALED : scaling, ranks);
+    if (!ordered) return;
+    for (uint32_t lane = 0; lane < group.count; lane++) {
         const int32_t *order = order_of(worker, group.columns[lane]);
         for (size_t index = 0; order && index < size; index++)
             ranks[index][lane] = rank_in(order, ranks[index][lane]);
     }
+    for (size_t index = 0; index < size; index++) ranks[index] = scaled(&scaling, ranks[index]);
+}
+
+/* The ranks of `size` of the node's rows, from `first`. What unused lanes hold is arbitrary. */
+INLINE void gather(const Worker *worker, Group group, uint32_t first, size_t size, Scaling scaling,
+                   Ranks *restrict ranks) {
+    if (worker->tree->ranks.start)
+        gather_from(worker->problem, copied_rows(worker, first), group, size, scaling, ranks);
+    else gather_shared(worker, group, first, size, scaling, ranks);
 }
 
 typedef double Four __attribute__((vector_size(32)));

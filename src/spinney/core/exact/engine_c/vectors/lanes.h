@@ -51,7 +51,16 @@ INLINE Ranks greater(Ranks a, Ranks b) {
 INLINE Floats lower(Floats a, Floats b) { return INTRINSIC(min_ps)(a, b); }
 INLINE Floats higher(Floats a, Floats b) { return INTRINSIC(max_ps)(a, b); }
 INLINE Floats root(Floats a) { return INTRINSIC(sqrt_ps)(a); }
+INLINE Ranks shifted_up(Ranks a, Ranks bits) {
+    return (Ranks)INTRINSIC(sllv_epi32)((IntRegister)a, (IntRegister)bits);
+}
+INLINE Ranks shifted_down(Ranks a, Ranks bits) {
+    return (Ranks)INTRINSIC(srlv_epi32)((IntRegister)a, (IntRegister)bits);
+}
 #else
+/* A shift by 32 bits or more gives 0. */
+INLINE Ranks shifted_up(Ranks a, Ranks bits) { return a << (bits & 31) & (Ranks)(bits < 32); }
+INLINE Ranks shifted_down(Ranks a, Ranks bits) { return a >> (bits & 31) & (Ranks)(bits < 32); }
 INLINE Ranks lesser(Ranks a, Ranks b) { return (Ranks)pick(a < b, (Ints)a, (Ints)b); }
 INLINE Ranks greater(Ranks a, Ranks b) { return (Ranks)pick(a > b, (Ints)a, (Ints)b); }
 INLINE Floats lower(Floats a, Floats b) { return pick_floats(a < b, a, b); }
@@ -96,10 +105,43 @@ INLINE float highest(Floats values) {
     return values[0];
 }
 
+INLINE uint32_t any_bits(Ranks values) {
+    for (int stride = LANES / 2; stride; stride /= 2)
+        values |= (Ranks)permuted((Ints)values, lane_numbers() ^ stride);
+    return values[0];
+}
+
 INLINE uint32_t least(Ranks values) {
     for (int stride = LANES / 2; stride; stride /= 2)
         values = lesser(values, (Ranks)permuted((Ints)values, lane_numbers() ^ stride));
     return values[0];
+}
+
+/* The 32-bit words at the first `count` of `cells`. Any other lanes repeat the first. */
+INLINE Ints assembled(const void *const *cells, int count) {
+    int32_t word;
+    memcpy(&word, cells[0], sizeof word);
+    Ints words = SPLAT(Ints, word);
+#if LANES == 8
+    /* A broadcast is only a load, and a blend is the cheapest of shuffles. */
+#define BLEND(lane)                                                                                \
+    if (lane < count)                                                                              \
+    words = (Ints)_mm256_blend_ps((Floats)words, _mm256_broadcast_ss(cells[lane]), 1 << lane)
+    BLEND(1);
+    BLEND(2);
+    BLEND(3);
+    BLEND(4);
+    BLEND(5);
+    BLEND(6);
+    BLEND(7);
+#undef BLEND
+#else
+    for (int lane = 1; lane < count; lane++) {
+        memcpy(&word, cells[lane], sizeof word);
+        words[lane] = word;
+    }
+#endif
+    return words;
 }
 
 /* The 32-bit words at `places` in a block of `bytes`, read whole and then permuted. That beats
@@ -129,25 +171,26 @@ INLINE Ints words_at(const void *block, Ints places, ptrdiff_t bytes) {
 }
 #endif
 
-/* `table[places]`, for a table of `size` entries that is padded to whole pairs of vectors. */
-INLINE Floats look_up(const float *table, uint32_t size, Ints places) {
-    const Ints *vectors = (const Ints *)table;
+/* The 32-bit words at the lowest bytes of `key`, in a table of `size` that is padded to whole pairs
+   of vectors. Loading them one by one beats AVX2's gather. */
+INLINE Ints look_up(const void *table, uint32_t size, const Ranks *key, int lanes) {
+    const Ints *vectors = table;
+    Ints places = (Ints)*key & UINT8_MAX, found;
+    if (LANES > 4 && size <= LANES) return permuted(vectors[0], (Ints)*key);
 #if defined(HAS_AVX512)
-    if (size <= LANES) return (Floats)permuted(vectors[0], places);
-    Ints found = words_at(table, places, 128);
+    found = words_at(table, places, 128);
     for (uint32_t first = 32; first < size; first += 32)
-        found = pick(places >= (int32_t)first, words_at(table + first, places, 128), found);
-    return (Floats)found;
-#elif LANES == 8
-    if (size > 24) return _mm256_i32gather_ps(table, (IntRegister)places, 4);
-    Ints found = permuted(vectors[0], places);
-    for (uint32_t first = 8; first < size; first += 8)
-        found = pick(places >= (int32_t)first, permuted(vectors[first / 8], places), found);
-    return (Floats)found;
+        found = pick(places >= (int32_t)first,
+                     words_at((const int32_t *)table + first, places, 128), found);
 #else
-    (void)size, (void)vectors;
-    return (Floats){table[places[0]], table[places[1]], table[places[2]], table[places[3]]};
+    if (4 * size <= PERMUTED_BYTES) return words_at(table, places, PERMUTED_BYTES);
+    const void *cells[LANES];
+    /* Without `volatile`, the compiler takes each byte out of a register, which is slower. */
+    for (int lane = 0; lane < lanes; lane++)
+        cells[lane] = (const int32_t *)table + ((const volatile uint8_t *)key)[4 * lane];
+    found = assembled(cells, lanes);
 #endif
+    return found;
 }
 
 #endif

@@ -64,6 +64,21 @@ INLINE void gather_values_as(const Grid grid, Group group, const Sample *samples
     }
 }
 
+/* A smaller node finds its rows in the cache, where its parent left them. */
+enum { FETCHED_FEWEST = 1000 };
+
+INLINE bool fits_few_lines(const Grid *grid) {
+    return grid->column_stride == grid->bytes && 0 < grid->row_stride && grid->row_stride <= 192;
+}
+
+/* Asks for the cache lines of a later row. */
+INLINE void fetch_row(const Grid *grid, const Sample *sample, ptrdiff_t row_bytes) {
+    const char *start = cell_at(grid, sample[ROWS_AHEAD].row, 0);
+    __builtin_prefetch(start);
+    if (row_bytes > 64) __builtin_prefetch(start + 64);
+    __builtin_prefetch(start + row_bytes - 1);
+}
+
 /* Up to RANDOM_CHUNK of the node's rows, from `first`. Returns how many. */
 static uint32_t gather_values(const Worker *worker, Group group, uint32_t first, Doubles *values) {
     const Grid grid = worker->problem->cells;

@@ -1,4 +1,5 @@
-/* The two passes that every larger node makes over its rows: summing them, and parting them. */
+/* The two passes that every larger node makes over its rows: summing them, and marking their sides.
+ */
 #ifndef SPINNEY_VECTORS_ROWS_H
 #define SPINNEY_VECTORS_ROWS_H
 
@@ -27,30 +28,6 @@ static Sums sum_rows(const Sample *samples, size_t size, double origin) {
     return sums;
 }
 
-#if LANES == 16
-/* For each way that four samples can go, the order of their words that puts the first child's at
-   the front and the second child's, reversed, at the back. */
-static const uint8_t ARRANGEMENTS[16][8] = {
-    {6, 7, 4, 5, 2, 3, 0, 1}, {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1},
-    {0, 1, 2, 3, 6, 7, 4, 5}, {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3},
-    {2, 3, 4, 5, 6, 7, 0, 1}, {0, 1, 2, 3, 4, 5, 6, 7}, {6, 7, 4, 5, 2, 3, 0, 1},
-    {0, 1, 6, 7, 4, 5, 2, 3}, {2, 3, 6, 7, 4, 5, 0, 1}, {0, 1, 2, 3, 6, 7, 4, 5},
-    {4, 5, 6, 7, 2, 3, 0, 1}, {0, 1, 4, 5, 6, 7, 2, 3}, {2, 3, 4, 5, 6, 7, 0, 1},
-    {0, 1, 2, 3, 4, 5, 6, 7}};
-
-INLINE void move_sixteen(const Sample *samples, uint32_t bits, Sample **first, Sample **second) {
-    for (int part = 0; part < 16; part += 4, bits >>= 4) {
-        __m512i order =
-            _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)ARRANGEMENTS[bits & 15]));
-        __m512i four = _mm512_permutexvar_epi64(order, _mm512_loadu_si512(samples + part));
-        _mm512_storeu_si512(*first, four);
-        _mm512_storeu_si512(*second - 4, four);
-        *first += __builtin_popcount(bits & 15);
-        *second += __builtin_popcount(bits & 15) - 4;
-    }
-}
-#endif
-
 /* The key of `rank` over the first row that has it. */
 INLINE uint64_t key_of_rank(const Sample *samples, const uint32_t *ranks, uint32_t rank) {
     for (;; ranks += LANES, samples += LANES) {
@@ -59,44 +36,29 @@ INLINE uint64_t key_of_rank(const Sample *samples, const uint32_t *ranks, uint32
     }
 }
 
-/* As `part_few_rows`, with the neighbours found in a pass of their own. */
-static Sides part_rows(const Node *node, const uint32_t *ranks, const Cut *cut,
-                       Sample *restrict children) {
-    uint32_t bias = !cut->missing_first, last = cut->rank - bias;
-    const Sample *samples = node->samples;
-    Sample *first = children, *second = children + node->size;
-    size_t size = node->size, position = 0;
-#if LANES == 16
-    /* Both stores are whole vectors, so they stop while there is still a gap between the ends. */
-    for (; position + 16 + 4 <= size; position += 16)
-        move_sixteen(samples + position,
-                     lane_bits(*(const Ranks *)(ranks + position) - bias <= last), &first, &second);
-#endif
-    for (; position < size; position++) {
-        size_t goes_first = ranks[position] - bias <= last;
-        *first = second[-1] = samples[position];
-        first += goes_first;
-        second = second - 1 + goes_first;
-    }
-    /* The least distance from the cut on each side. Below it, a distance above wraps round. */
+/* As `mark_few_rows`, with the neighbours' rows found afterwards. */
+static void mark_rows(const Node *node, uint32_t *ranks, const Cut *cut, Sides *sides) {
+    uint32_t bias = !cut->missing_first, last = cut->rank - bias, size = node->size, count = 0;
+    for (uint32_t position = 0; position < RANK_PADDING; position++)
+        ranks[size + position] = bias - 1;
+    /* The least distance from the cut. On the other side, a distance wraps round. */
     Ranks below = SPLAT(Ranks, UINT32_MAX), above = below;
-    for (position = 0; position < size; position += LANES) {
-        Ranks own = *(const Ranks *)(ranks + position) - bias;
-        Ranks beyond = (Ranks)(lane_numbers() >= (int32_t)(size - position));
-        below = lesser(below, (last - own) | beyond | (Ranks)(own > last));
-        above = lesser(above, (own - last - 1) | beyond);
+    for (uint32_t first = 0; first < size; first += RANK_PADDING) {
+        uint64_t firsts = 0;
+        for (int part = 0; part < RANK_PADDING; part += LANES) {
+            Ranks own = *(const Ranks *)(ranks + first + part) - bias;
+            below = lesser(below, last - own);
+            above = lesser(above, own - (last + 1));
+            firsts |= (uint64_t)lane_bits(own <= last) << part;
+        }
+        sides->firsts[first / RANK_PADDING] = firsts;
+        count += (uint32_t)__builtin_popcountll(firsts);
     }
-    Sides sides = {(uint32_t)(first - children),
-                   key_of_rank(samples, ranks, cut->rank - least(below)),
-                   key_of_rank(samples, ranks, cut->rank + 1 + least(above))};
-    bool first_smaller = 2 * sides.size < size;
-    const Sample *end = first_smaller ? first : children + size;
-    for (const Sample *sample = first_smaller ? children : first; sample < end; sample++)
-        sides.count += sample->count;
-    if (!first_smaller && !node->weights) sides.count = (uint64_t)node->weight - sides.count;
-    return sides;
+    sides->size = count;
+    sides->below = key_of_rank(node->samples, ranks, cut->rank - least(below));
+    sides->above = key_of_rank(node->samples, ranks, cut->rank + 1 + least(above));
 }
 
-const RowPasses NAMED(row_passes) = {sum_rows, part_rows};
+const RowPasses NAMED(row_passes) = {sum_rows, mark_rows};
 
 #endif

@@ -19,6 +19,17 @@ Search random_portable, random_avx2, random_avx512, random_avx512_narrow;
 extern const RowPasses row_passes_portable, row_passes_avx2, row_passes_avx512;
 
 /* The small-node search keeps a row's position in this many bits, under its rank. */
-enum { POSITION_BITS = 8, SMALL_NODE_MOST = 1 << POSITION_BITS, MOST_CHANNELS = 24 };
+enum { POSITION_BITS = 8, SMALL_NODE_MOST = 1 << POSITION_BITS };
+enum { WEIGHT_BITS = 10 };
+/* In a node of fewer rows, tracking the spent columns costs more than it saves. */
+enum { SPENT_FEWEST = 9 };
+
+/* Whether that search can pack a row into one word, with room for any sum of weights. */
+INLINE bool packs_weights(const Worker *worker) {
+    bool squares =
+        worker->vector_search == SQUARED_ERROR_SEARCH || worker->vector_search == GINI_SEARCH;
+    return squares && worker->problem->outputs == 1 && !worker->node.weights &&
+           worker->node.weight < 1 << WEIGHT_BITS;
+}
 
 #endif

@@ -86,6 +86,7 @@ static void sort_blocks(Ranks *keys, uint32_t size) {
     for (uint32_t index = 0; index < BLOCK - 1; index++)
         keys[size + index] = SPLAT(Ranks, UINT32_MAX);
     for (uint32_t block = 0; block < blocks; block++) sort_block(keys + BLOCK * block, BLOCK);
+    if (blocks == 1) return;
     uint32_t widest = 1u << (31 - __builtin_clz(blocks - 1));
     for (uint32_t bit = widest; bit; bit /= 2)
         for (uint32_t reach = widest, wanted = 0, gap = bit;;

@@ -1,6 +1,6 @@
-/* Entropy in float32, for weights that are shares of the node's. */
-#ifndef SPINNEY_VECTORS_ENTROPY_H
-#define SPINNEY_VECTORS_ENTROPY_H
+/* Entropy and Poisson's deviance in float32, for weights that are shares of the node's. */
+#ifndef SPINNEY_VECTORS_LOGARITHMS_H
+#define SPINNEY_VECTORS_LOGARITHMS_H
 
 #include "lanes.h"
 
@@ -31,16 +31,25 @@ INLINE void clear_entropy(SideEntropy *side, uint32_t channels) {
 }
 
 /* Adds a row to each lane, and returns the side's loss. */
-INLINE Floats add_to_entropy(SideEntropy *side, uint32_t channels, Floats places, Floats weights) {
+INLINE Floats add_to_entropy(SideEntropy *side, uint32_t channels, Ints places, Floats weights) {
     Floats before = {0};
     for (uint32_t channel = 0; channel < channels; channel++) {
-        Ints own = places == (float)channel;
+        Ints own = places == (int32_t)channel;
         before = pick_floats(own, side->classes[channel], before);
         side->classes[channel] += where(own, weights);
     }
     side->terms += x_log_x(before + weights) - x_log_x(before);
     side->weight += weights;
     return x_log_x(side->weight) - side->terms;
+}
+
+/* What a side gains under Poisson, over what squared error over twice the node's mean would give,
+   if its mean is 1 + x times the node's. It falls from 2 as x rises from -1, and is off by at most
+   5e-5 of itself: the closed form's two parts nearly cancel for a small x, so that has a series. */
+INLINE Floats poisson_factor(Floats x) {
+    x = higher(x, SPLAT(Floats, -1.f));
+    Floats series = 1 - x * (1.f / 3 - x * (1.f / 6 - x * (1.f / 10 - x * (1.f / 15))));
+    return pick_floats(magnitude(x) < 0.125f, series, 2 * (x_log_x(1 + x) - x) / (x * x));
 }
 
 #endif
