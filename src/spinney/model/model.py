@@ -49,6 +49,8 @@ class Model:
     # None for a model of format 1.
     sketch: Sketch | None = None
     class_tie: float = CLASS_TIE
+    # The cut-off for the `positive` class. Without one, the likeliest class is predicted.
+    threshold: float | None = None
     quantiles: Quantiles | None = None
     spread: Spread | None = None
     derived: tuple[Derived, ...] = ()
