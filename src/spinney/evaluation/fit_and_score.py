@@ -147,7 +147,12 @@ def score_model(
     """Score against the model's stored baseline. `training` has its own rows, if they are known."""
     predicted = model.predict(new.table, threads)
     earlier = UNPLACED if training is None else training.placing
-    held = hold_out_rows(new.target, predicted, model.baseline, new.placing, earlier)
+    target = new.target
+    if model.threshold is not None:
+        # A class that training lacked must not change which one is flagged.
+        target = replace(target, outputs=replace(target.outputs, positive=model.positive))
+    held = hold_out_rows(target, predicted, model.baseline, new.placing, earlier)
+    held = replace(held, threshold=model.threshold)
     sketch = model.sketch if training is None else training.sketch()
     held = without_training_rows(held, new, model.fingerprint, sketch)
     card = _scorecard(held, model.settings, new, training)

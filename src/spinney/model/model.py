@@ -11,6 +11,7 @@ import numpy as np
 from spinney._version import VERSION
 from spinney.base.arrays import Array, Floats, Ints
 from spinney.model.averaged import Averaged
+from spinney.model.cut_off import CLASS_TIE, checked_threshold, require_class_to_flag, winners
 from spinney.model.derived import Derived, Words
 from spinney.model.features import Features
 from spinney.model.link import Exp
@@ -24,10 +25,7 @@ from spinney.tables.sketch import Sketch
 from spinney.tables.table import Table
 from spinney.tables.target import Outputs
 
-# A class must be ahead by more than rounding to win.
-CLASS_TIE = 1e-12
 _CELLS_AT_ONCE = 2**22
-_SHORT_ROW = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +79,7 @@ class Model:
     def scores_text(self) -> bool:
         return any(isinstance(one, Words) for one in self.derived)
 
-    @property
+    @cached_property
     def positive(self) -> int | None:
         """The position of the class that cut-offs and plots are about, if there is one."""
         return positive_class(self.outputs, self.baseline)
@@ -112,7 +110,13 @@ class Model:
         # A calibration is for the trees' mean, but each tree's logarithms need undoing.
         link = self.part.link if isinstance(self.part.link, Exp) else None
         alone = replace(self.part.some_trees(range(tree, tree + 1)), link=link)
-        return replace(self, parts=(alone,), learner=learner, quantiles=None)
+        return replace(self, parts=(alone,), learner=learner, quantiles=None, threshold=None)
+
+    def with_threshold(self, threshold: Any, name: str = "threshold") -> "Model":
+        """With this cut-off, or with none. `name` is what the user calls it."""
+        if (checked := checked_threshold(threshold, name)) is not None:
+            require_class_to_flag(self.outputs, self.baseline, name)
+        return self if checked == self.threshold else replace(self, threshold=checked)
 
     def thinned(self, trees: int) -> "Model":
         """A rougher, quicker model, with at most so many trees in each forest. Boosters stay."""
@@ -199,8 +203,11 @@ class Model:
         return self.quantiles
 
     def winners(self, probabilities: Floats) -> Array:
-        """For one output's probabilities, the first class within `class_tie` of the likeliest."""
-        return likeliest(probabilities, self.class_tie)
+        """For one output's probabilities, the positive class where its own is `>= threshold`.
+
+        Without a cut-off, the first class within `class_tie` of the likeliest.
+        """
+        return winners(probabilities, self.positive, self.threshold, self.class_tie)
 
     def labels(self, predictions: Floats) -> list[Array]:
         """For each output, the predicted numbers or class labels."""
@@ -208,10 +215,3 @@ class Model:
             return list(predictions.T)
         pairs = zip(self.outputs.classes, self.outputs.per_output(predictions), strict=True)
         return [classes[self.winners(probabilities)] for classes, probabilities in pairs]
-
-
-def likeliest(probabilities: Floats, tie: float = CLASS_TIE) -> Array:
-    # numpy is slow to reduce many short rows, unless they lie by column.
-    short = probabilities.shape[-1] <= _SHORT_ROW
-    best = (np.asfortranarray(probabilities) if short else probabilities).max(-1, keepdims=True)
-    return np.asarray((probabilities >= best - tie).argmax(axis=-1))

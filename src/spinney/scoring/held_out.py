@@ -37,6 +37,8 @@ class HeldOut:
     predicted: Floats
     baseline: Floats
     given: Baseline | None = None
+    # The cut-off that turns `predicted` into classes.
+    threshold: float | None = None
 
     @property
     def to_beat(self) -> Floats:

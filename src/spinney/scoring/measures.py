@@ -8,10 +8,11 @@ import numpy as np
 from spinney.base import sums
 from spinney.base.arrays import Array, Floats
 from spinney.base.sums import Level, Wide
-from spinney.model.model import likeliest
+from spinney.model.cut_off import likeliest, winners
 from spinney.scoring.cautions import score_cautions
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.interval import Losses, skill
+from spinney.scoring.ranking import Ranking, ranking_of
 from spinney.scoring.scorecard import Block, Scorecard, with_warnings
 from spinney.tables.positive import rarer_class
 
@@ -97,7 +98,8 @@ def _beyond(values: Floats, baseline: Floats) -> Floats:
 
 def class_measures(held: HeldOut) -> dict[str, Any]:
     scored, weights = held.scored, held.scored.row_weights
-    actual, chosen, count = scored.codes, likeliest(held.predicted), scored.outputs.width
+    actual, count = scored.codes, scored.outputs.width
+    chosen = winners(held.predicted, held.positive, held.threshold)
     shares = np.einsum("r,rk->k", weights / weights.sum(), held.baseline)
     # Leaving a row out of even classes makes its own class the rarest, so the commonest class
     # of each fold would always be wrong, and flatter the model.
@@ -118,9 +120,11 @@ def class_measures(held: HeldOut) -> dict[str, Any]:
     if count == 2 and scored.classes is not None:
         measures["rarer_class"] = scored.classes[rarer_class(shares)]
     if (positive := held.positive) is not None and scored.classes is not None:
-        chances = held.predicted[:, positive]
+        ranking = ranking_of(held)
         measures["positive"] = scored.classes[positive]
-        measures["thresholds"] = _thresholds(actual == positive, chances, weights)
+        measures["thresholds"] = _thresholds(ranking.at(*_CUT_OFFS))
+        measures["average_precision"] = ranking.average_precision
+        measures["threshold"] = held.threshold
     return measures
 
 
@@ -158,17 +162,15 @@ def _auc(positive: Array, scores: Floats, weights: Floats) -> float:
     return float(below / others.sum())
 
 
-def _thresholds(positive: Array, scores: Floats, weights: Floats) -> "pl.DataFrame":
+def _thresholds(ranking: Ranking) -> "pl.DataFrame":
     import polars as pl
 
-    flagged = np.array([weights[scores >= cut].sum() for cut in _CUT_OFFS])
-    found = np.array([weights[positive & (scores >= cut)].sum() for cut in _CUT_OFFS])
-    with np.errstate(invalid="ignore"):
-        return pl.DataFrame(
-            {
-                "threshold": _CUT_OFFS,
-                "flagged": flagged / weights.sum(),
-                "precision": found / flagged,
-                "recall": found / weights[positive].sum(),
-            }
-        )
+    return pl.DataFrame(
+        {
+            "threshold": ranking.cut_offs,
+            "flagged": ranking.share,
+            "precision": ranking.precision,
+            "recall": ranking.recall,
+            "lift": ranking.lift,
+        }
+    )

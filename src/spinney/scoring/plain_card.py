@@ -13,6 +13,7 @@ from spinney.tables.times import Times
 
 # What the held-out rows alone can't tell.
 _OF_CARD = ("warnings", "shuffled_skill", "naive_skill", "naive_forecast")
+_OPTIONAL = ("threshold",)
 _OF_DESIGN = ("name", "units", "unit", "inflation", "mixes_rows", "periods")
 
 
@@ -28,6 +29,7 @@ def plain_card(card: Scorecard) -> dict[str, Any]:
         "outputs": {one.name: getattr(target.outputs, one.name) for one in fields(Outputs)},
         "target": (target.values, target.weights),
         "held": (held.rows, held.predicted, held.baseline),
+        "optional": {name: getattr(held, name) for name in _OPTIONAL},
     }
 
 
@@ -35,4 +37,5 @@ def card_from_plain(plain: Mapping[str, Any]) -> Scorecard:
     times = plain["times"] and Times(*plain["times"])
     design = Design(**plain["design"], folds=tuple(map(Fold, plain["folds"])), times=times)
     target = Target(Outputs(**plain["outputs"]), *plain["target"])
-    return replace(make_scorecard(HeldOut(target, design, *plain["held"])), **plain["card"])
+    held = HeldOut(target, design, *plain["held"], **plain.get("optional", {}))
+    return replace(make_scorecard(held), **plain["card"])

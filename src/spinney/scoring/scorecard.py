@@ -3,7 +3,7 @@
 import html
 import math
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +11,7 @@ from spinney.base.arrays import Array, Floats
 from spinney.base.json_values import plain
 from spinney.base.messages import aligned, counted, printable, shortened
 from spinney.scoring.held_out import HeldOut
+from spinney.scoring.ranking import ranking_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +39,8 @@ class Scorecard:
     that. With `time`, `naive_skill` is the skill against the best naive forecast, which
     `naive_forecast` names. `baseline` names the user's own forecast, where that stands in for the
     training mean. `predictions` is in row order, NaN where a row wasn't scored. `confusion` has a
-    row for each actual class and a column for each predicted one, in the order of `classes`.
+    row for each actual class and a column for each predicted one, in the order of `classes`. It
+    and `accuracy` obey `threshold`, the model's cut-off for the class `positive`.
     Fields that don't apply to the task or the design are None.
     """
 
@@ -71,6 +73,8 @@ class Scorecard:
     naive_skill: float | None = None
     naive_forecast: str | None = None
     baseline: str | None = None
+    average_precision: float | None = None
+    threshold: float | None = None
 
     def to_dict(self, *, predictions: bool = True) -> dict[str, Any]:
         """The fields that apply, ready for JSON: an undefined or infinite number is None."""
@@ -135,7 +139,22 @@ def figures(card: Scorecard) -> list[tuple[str, str, str]]:
         ("Accuracy", score(card.accuracy), f"baseline {score(card.baseline_accuracy)}"),
         ("Log loss", score(card.log_loss), ""),
         ("AUC", score(card.auc), ""),
+        *_ranking_figures(card),
     ]
+
+
+def _ranking_figures(card: Scorecard) -> Iterator[tuple[str, str, str]]:
+    if card.average_precision is None:
+        return
+    ranking = ranking_of(held_out_of(card))
+    yield "Avg precision", score(card.average_precision), f"baseline {score(ranking.base_rate)}"
+    if card.threshold is not None:
+        own = ranking.at(card.threshold)
+        share, precision, recall = (
+            _percent(of[0]) for of in (own.share, own.precision, own.recall)
+        )
+        remark = f"flags {share} as {_label(card.positive)}: precision {precision}, recall {recall}"
+        yield "Cut-off", str(card.threshold), remark
 
 
 def grids(card: Scorecard) -> list[Grid]:
@@ -147,8 +166,11 @@ def grids(card: Scorecard) -> list[Grid]:
         tables.append(Grid(["Actual \\ predicted", *labels], rows))
     if card.thresholds is not None:
         header = [f"Cut-off for {_label(card.positive)}", "Flagged", "Precision", "Recall"]
-        rows = [[f"{cut:.2f}", *map(_percent, rest)] for cut, *rest in card.thresholds.rows()]
-        tables.append(Grid(header, rows))
+        rows = [
+            [f"{cut:.2f}", *map(_percent, shares), "-" if math.isnan(lift) else f"{lift:.2f}"]
+            for cut, *shares, lift in card.thresholds.rows()
+        ]
+        tables.append(Grid([*header, "Lift"], rows))
     if card.blocks:
         rows = [
             [start if start == end else f"{start} to {end}", f"{n:,}", score(skill)]

@@ -11,6 +11,7 @@ from typing import Any
 from spinney.base.arrays import Floats
 from spinney.base.files import replacing
 from spinney.model.boosted import Boosted
+from spinney.model.cut_off import CLASS_TIE
 from spinney.model.derived import Derived
 from spinney.model.file import container
 from spinney.model.file.arrays import ArrayReader, ArrayWriter, DamageError, entry_of, require
@@ -21,7 +22,7 @@ from spinney.model.file.schema import read_outputs, read_schema, write_outputs, 
 from spinney.model.file.sketch import read_sketch, write_sketch
 from spinney.model.file.spread import read_spread, write_spread
 from spinney.model.file.trees import SHARE_TOLERANCE
-from spinney.model.model import CLASS_TIE, Model
+from spinney.model.model import Model
 from spinney.model.part import Part
 from spinney.tables.target import Outputs
 
@@ -42,6 +43,7 @@ _KEY_ORDER = (
         "link",
         "parts",
         "spread",
+        "threshold",
         "fingerprint",
         "sketch",
         "settings",
@@ -127,6 +129,8 @@ def _write(model: Model, writer: ArrayWriter) -> dict[str, Any]:
     if model.derived:
         entries["derived"] = len(model.derived)
         write_derived(writer, model.derived, model.schema)
+    if model.threshold is not None:
+        entries["threshold"] = model.threshold
     if model.spread is not None:
         entries["spread"] = write_spread(writer, model.spread)
     if model.is_averaged:
@@ -178,6 +182,7 @@ def _model_of(header: dict[str, Any], reader: ArrayReader) -> Model:
         baseline=baseline,
         sketch=sketch,
         class_tie=_CLASS_TIES.get(description["learner"], CLASS_TIE),
+        threshold=_read_threshold(header, outputs),
         quantiles=quantiles,
         spread=spread,
         derived=derived,
@@ -207,6 +212,16 @@ def _description(header: dict[str, Any], outputs: Outputs) -> dict[str, Any]:
     single = header.get("trees") == 1 and "parts" not in header
     require(single or learner not in _SINGLE_TREES, "it has several trees, but is no forest")
     return fields
+
+
+def _read_threshold(header: dict[str, Any], outputs: Outputs) -> float | None:
+    if (threshold := header.get("threshold")) is None:
+        return None
+    require(
+        type(threshold) in (int, float) and 0 <= threshold <= 1, "its cut-off is no probability"
+    )
+    require(outputs.class_counts == (2,), "it has a cut-off, but not two classes")
+    return float(threshold)
 
 
 def _read_baseline(reader: ArrayReader, outputs: Outputs) -> Floats:
