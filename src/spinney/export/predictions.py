@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spinney.base.arrays import Array, Floats
-from spinney.base.messages import counted, warn
+from spinney.base.messages import warn
 from spinney.evaluation.table_files import features_for
 from spinney.io.blocks import Block
 from spinney.learners import LEARNERS
@@ -15,7 +15,6 @@ from spinney.model.model import Model
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.conforming import conform
 from spinney.tables.matching import find_column
-from spinney.tables.positive import class_to_flag
 from spinney.tables.row_ids import ROW_ID
 from spinney.tables.series import is_filled, require_column, unnamed
 from spinney.tables.table import Table
@@ -54,10 +53,12 @@ def prediction_tables(
 
 def _results(model: Model, rows: Table, wanted: Wanted, threads: int) -> list[pl.Series]:
     predicted = model.predict(rows, threads)
-    if wanted.threshold is None:
-        results = _prediction_columns(model, predicted)
-    else:
-        results = [_flagged(model, predicted, wanted.threshold)]
+    if wanted.threshold is not None:
+        model = model.with_threshold(wanted.threshold)
+    if model.threshold is not None and model.positive is not None:
+        label = model.outputs.labels[0][model.positive]
+        warn(f"Predicting {label!r} where its probability is at least {model.threshold}.")
+    results = _prediction_columns(model, predicted)
     if wanted.proba:
         results += _probability_columns(model, predicted)
     if wanted.interval is not None:
@@ -137,14 +138,7 @@ def _check_classes(model: Model, proba: bool, threshold: float | None) -> None:
         raise ValueError(
             "--proba is for classes, but this is a regression model. For a range, use --interval."
         )
-    if threshold is None:
-        return
-    if counts != (2,):
-        has = f"has {counted(sum(counts), 'class', 'classes')}" if counts else "is regression"
-        raise ValueError(f"--threshold is for two classes, but this model {has}.")
-    if not 0 <= threshold <= 1:
-        raise ValueError(f"--threshold is a probability, from 0 to 1, not {threshold:g}.")
-    class_to_flag(model.outputs, model.baseline)
+    model.with_threshold(threshold, "--threshold")
 
 
 def _check_interval(model: Model, interval: float | None) -> None:
@@ -160,14 +154,6 @@ def _check_interval(model: Model, interval: float | None) -> None:
             "--interval needs --model auto, or a forest that was fitted with --set quantiles=true: "
             f"--model {' or '.join(able)}."
         )
-
-
-def _flagged(model: Model, predicted: Floats, threshold: float) -> pl.Series:
-    assert model.outputs.classes is not None
-    labels, chosen = model.outputs.classes[0], class_to_flag(model.outputs, model.baseline)
-    warn(f"Predicting {labels.tolist()[chosen]!r} where its probability is at least {threshold:g}.")
-    flagged = predicted[:, chosen] >= threshold
-    return _series_of("prediction", labels[np.where(flagged, chosen, 1 - chosen)])
 
 
 def _interval_columns(model: Model, rows: Table, share: float, threads: int) -> list[pl.Series]:
