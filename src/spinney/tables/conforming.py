@@ -13,6 +13,7 @@ from spinney.base.messages import listing, nearest, warn
 from spinney.tables.cells import Cells, cells_of, seconds_of
 from spinney.tables.free_text import coded_text
 from spinney.tables.matching import ALWAYS_MISSING, category_codes, pair_names, refuse_other_coding
+from spinney.tables.records import source_of_dicts
 from spinney.tables.schema import Column, Schema
 from spinney.tables.sources import Source, as_floats, source_of
 from spinney.tables.table import Table, missing_shares
@@ -26,8 +27,11 @@ _HOLDS = {"number": "numbers", "date": "dates", "duration": "durations", "catego
 
 def conform(data: Any, schema: Schema, owner: str = "the model") -> Table:
     """Match columns by name where both sides have names, and categories by value."""
-    source = source_of(data)
-    positions = _positions(source, schema, owner)
+    if (source := source_of_dicts(data, schema)) is not None:
+        positions: Sequence[int] = range(len(schema.used))
+    else:
+        source = source_of(data)
+        positions = _positions(source, schema, owner)
     # Columns that can be mostly missing only through free text, or unseen categories that were
     # already warned of.
     filled: set[int] = set()
