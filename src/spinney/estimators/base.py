@@ -250,6 +250,18 @@ class ModelMethods(Estimator):
         new = new_rows(model.schema, model.outputs, X, y, sample_weight)
         return permutation_importance(model, new, seed, self._threads)
 
+    def partial_dependence(self, X: Any, column: str | int) -> "pl.DataFrame":
+        """The mean prediction for the rows of `X`, with one column set to each of some values.
+
+        Returns a polars frame of those values, and `prediction` or a `proba_<class>` for each
+        class. If the column had gaps, the last row has a null for its value.
+        """
+        from spinney.explain.dependence import partial_dependence
+        from spinney.export.predictions import dependence_table
+
+        curve = partial_dependence(self._model, self._table(X), column, self._threads)
+        return dependence_table(self._model, curve)
+
     def shap_values(self, X: Any, raw: bool = False) -> Floats:
         """Exact SHAP values, as rows x columns, with a last axis for classes or outputs.
 

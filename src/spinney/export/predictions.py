@@ -9,6 +9,7 @@ import polars as pl
 from spinney.base.arrays import Array, Floats
 from spinney.base.messages import counted, warn
 from spinney.evaluation.table_files import features_for
+from spinney.explain.dependence import Dependence
 from spinney.io.blocks import Block
 from spinney.learners import LEARNERS
 from spinney.model.model import Model
@@ -19,6 +20,7 @@ from spinney.tables.positive import class_to_flag
 from spinney.tables.row_ids import ROW_ID
 from spinney.tables.series import is_filled, require_column, unnamed
 from spinney.tables.table import Table
+from spinney.tables.values import values_of
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,15 @@ def held_out_table(model: Model, card: Scorecard, frame: pl.DataFrame) -> pl.Dat
     numbers = pl.Series("row", np.arange(1, frame.height + 1))
     table = _side_by_side(kept, [numbers, *spread])
     return table.insert_column(0, table.drop_in_place("row"))
+
+
+def dependence_table(model: Model, curve: Dependence) -> pl.DataFrame:
+    """The column's values, with a null for a gap, and the mean prediction or probabilities."""
+    grid, means = curve.grid, curve.means
+    if curve.gap is not None:
+        grid, means = np.append(grid, np.nan), np.vstack([means, curve.gap])
+    columns = _prediction_columns if model.outputs.classes is None else _probability_columns
+    return _side_by_side([values_of(curve.column, grid)], columns(model, means))
 
 
 def _check_classes(model: Model, proba: bool, threshold: float | None) -> None:
