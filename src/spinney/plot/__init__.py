@@ -1,0 +1,18 @@
+"""Plots on matplotlib. Each draws on `ax`, or else on a new figure, and returns the axes."""
+
+from spinney.plot.classes import calibration, lift, precision_recall, roc
+from spinney.plot.drivers import dependence, importance
+from spinney.plot.forecast import over_time
+from spinney.plot.regression import predictions, residuals
+
+__all__ = [
+    "calibration",
+    "dependence",
+    "importance",
+    "lift",
+    "over_time",
+    "precision_recall",
+    "predictions",
+    "residuals",
+    "roc",
+]
