@@ -114,7 +114,7 @@ def test_thresholds_are_for_the_rarer_class():
     card = hold_out_card(truth, np.c_[chance, 1 - chance], [0.3, 0.7])
     assert card.rarer_class == "rare"
     rows = {row[0]: row[1:] for row in card.thresholds.rows()}
-    assert rows[0.5] == pytest.approx((0.4, 0.5, 0.5))
+    assert rows[0.5] == pytest.approx((0.4, 0.5, 0.5, 1.25))
     assert rows[0.2] == pytest.approx((0.6, 2 / 3, 1))
 
 

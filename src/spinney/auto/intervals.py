@@ -17,12 +17,14 @@ from spinney.model.link import Exp
 from spinney.model.model import Model
 from spinney.model.spread import Spread, with_prediction
 from spinney.scoring.designs import dealt
-from spinney.scoring.held_out import HeldOut
+from spinney.scoring.held_out import COVERAGE, HeldOut
 from spinney.tables.dataset import Dataset
 from spinney.tables.target import Target
 
 _MOST_ROWS, _FOLDS = 20_000, 4
 _MOST_ROWS_IN_TIME = 50_000
+# The spreads that check the intervals are several, so each learns from fewer rows.
+_MOST_CHECKING_ROWS, _CHECKING_FOLDS = 5_000, 3
 # No row is taken to be surer than this share of the mean error.
 _LEAST_ERROR = 0.05
 _OF_ERRORS = Boost(
@@ -45,7 +47,59 @@ def spread_of(
     errors grow in time.
     """
     relative, seed = bool(model.settings["log_target"]), probe.booster.seed
-    held = held.take(sample_of(len(held.rows), _MOST_ROWS))
+    spread = _spread(data, held, relative, seed, _MOST_ROWS, threads)
+    if isinstance(link := model.parts[0].link, Exp):
+        spread = replace(spread, shift=link.shifts[0])
+    own = replace(data, table=data.table.first_columns(len(model.schema)))
+    clock = leading_clock(own, lambda: model.impurity_importances(threads))
+
+    def depths_after(earlier: Rows, later: Dataset) -> Depths:
+        earlier = earlier[sample_of(len(earlier), _MOST_ROWS_IN_TIME)]
+        learnt = data.take(earlier)
+        trend = trend_of(own.take(earlier), learnt.table.first_columns(width))
+        part = probe.grown(detrended(learnt, trend), width, None, threads)
+        predicted = with_trend(part, trend).predict(later.table, threads)
+        table = with_prediction(later.table, np.exp(predicted) if relative else predicted)
+        multiples = _errors(later, predicted) / spread.error.predict(table, threads)
+        return Depths(-multiples[:, 0], later.target.row_weights, len(later))
+
+    forward = LaterRows.of(data, clock, seed, depths_after)
+    return spread if forward is None else replace(spread, horizons=forward.horizons())
+
+
+def held_out_bounds(
+    data: Dataset, held: HeldOut, relative: bool, seed: int, threads: int
+) -> Floats:
+    """Each entry's interval, by a spread that other units made: in time, the earlier ones.
+
+    The arguments are as for `spread_of`. NaN where there are no other units.
+    """
+    units = np.unique(held.design.units[held.rows], return_inverse=True)[1]
+    in_time = held.design.unit == "block"
+    folds = units if in_time else dealt(units, _CHECKING_FOLDS, seed)
+    bounds, weighted = np.full((len(units), 2), np.nan), held.target.weighted()
+    for fold in np.unique(folds) if folds.any() else ():
+        own = np.flatnonzero(folds == fold)
+        # The first block has no earlier errors, so the later ones stand in.
+        others = np.flatnonzero(folds < fold if in_time and fold else folds != fold)
+        spread = _spread(data, held.take(others), relative, seed, _MOST_CHECKING_ROWS, threads)
+        unseen = held.target.values[np.setdiff1d(weighted, held.rows[own])]
+        spread = replace(spread, low=float(unseen.min()), high=float(unseen.max()))
+        if spread.calibration.most_coverage < COVERAGE:
+            bounds[own] = spread.low, spread.high
+            continue
+        if in_time:
+            # As in the model, a later row's bounds may leave the range of the training targets.
+            spread = replace(spread, low=-np.inf, high=np.inf)
+        features = data.table.take(np.searchsorted(weighted, held.rows[own]))
+        bounds[own] = spread.interval(features, held.predicted[own], COVERAGE, threads)
+    return bounds
+
+
+def _spread(
+    data: Dataset, held: HeldOut, relative: bool, seed: int, most_rows: int, threads: int
+) -> Spread:
+    held = held.take(sample_of(len(held.rows), most_rows))
     rows = data.take(np.searchsorted(held.target.weighted(), held.rows))
     errors = _errors(rows, np.log(held.predicted) if relative else held.predicted)
     floor = _LEAST_ERROR * np.sum(errors / len(errors)) or 1.0
@@ -57,24 +111,8 @@ def spread_of(
     count = units.max() + 1 if held.design.unit in ("row", "group") else len(rows)
     depths = Depths(-(errors / likely)[:, 0], rows.target.row_weights, int(count))
     targets = held.target.values[held.target.weighted()]
-    link, low, high = model.parts[0].link, float(targets.min()), float(targets.max())
-    shift = link.shifts[0] if isinstance(link, Exp) else 0.0
-    spread = Spread(error, calibration_of([depths]), low, high, relative, shift)
-    own = replace(data, table=data.table.first_columns(len(model.schema)))
-    clock = leading_clock(own, lambda: model.impurity_importances(threads))
-
-    def depths_after(earlier: Rows, later: Dataset) -> Depths:
-        earlier = earlier[sample_of(len(earlier), _MOST_ROWS_IN_TIME)]
-        learnt = data.take(earlier)
-        trend = trend_of(own.take(earlier), learnt.table.first_columns(width))
-        part = probe.grown(detrended(learnt, trend), width, None, threads)
-        predicted = with_trend(part, trend).predict(later.table, threads)
-        table = with_prediction(later.table, np.exp(predicted) if relative else predicted)
-        multiples = _errors(later, predicted) / error.predict(table, threads)
-        return Depths(-multiples[:, 0], later.target.row_weights, len(later))
-
-    forward = LaterRows.of(data, clock, seed, depths_after)
-    return spread if forward is None else replace(spread, horizons=forward.horizons())
+    low, high = float(targets.min()), float(targets.max())
+    return Spread(error, calibration_of([depths]), low, high, relative, 0.0)
 
 
 def _errors(rows: Dataset, predicted: Floats) -> Floats:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from spinney.auto.encoding import encoded
-from spinney.auto.intervals import spread_of
+from spinney.auto.encoding import Encoded, encoded
+from spinney.auto.intervals import held_out_bounds, spread_of
 from spinney.auto.members import Member, members_for
 from spinney.auto.trend import detrended, with_trend
 from spinney.auto.trials import Trials
@@ -91,17 +91,22 @@ class Auto(CrossFitter):
         rows = data if _can_be_parted(data) else replace(data, placing=Placing())
         design = design_for([self], rows, Plan(seed=self.seed))
         trying, refitting = in_steps(progress, 2)
-        return Fitted(self.cross_fit(rows, design, workers, trying).refit(refitting), data)
+        return Fitted(self._blend(rows, design, workers, trying).model(refitting), data)
 
     def cross_fit(
         self, data: Dataset, design: Design, workers: Workers, progress: Progress | None
     ) -> CrossFit:
+        blend = self._blend(data, design, workers, progress)
+        return CrossFit(blend.with_bounds(blend.held_out()), blend.fold_models(), blend.model)
+
+    def _blend(
+        self, data: Dataset, design: Design, workers: Workers, progress: Progress | None
+    ) -> "_Blend":
         self.check(data)
         rows = _with_plain_weights(logged(data) if self.log_target else data)
         members = members_for(rows.with_weight(), self.seed)
         trials = Trials.of(members, rows, design, workers, progress)
-        blend = _Blend(self, data, rows, design, members, trials, workers.threads)
-        return CrossFit(blend.held_out(), blend.fold_models(), blend.model)
+        return _Blend(self, data, rows, design, members, trials, workers.threads)
 
 
 def _can_be_parted(data: Dataset) -> bool:
@@ -138,6 +143,27 @@ class _Blend:
         # A prediction that overflows is refused when it is pooled.
         with np.errstate(all="ignore"):
             return self._pooled(list(self.trials.blended(logs=self.auto.log_target)))
+
+    def with_bounds(self, held: HeldOut) -> HeldOut:
+        if held.target.outputs.classes is not None:
+            return held
+        auto, wide = self.auto, self.rows.with_weight().restated(self._encoded.table)
+        low, high = held_out_bounds(
+            wide, self._unshifted(), auto.log_target, auto.seed, self.threads
+        ).T
+        predicted = held.predicted[:, 0]
+        return replace(held, bounds=np.c_[np.minimum(low, predicted), np.maximum(high, predicted)])
+
+    def _unshifted(self) -> HeldOut:
+        blended = self.trials.blended(logs=self.auto.log_target)
+        return pool_folds(self.data.target, self.design, blended)
+
+    @cached_property
+    def _encoded(self) -> Encoded:
+        """All the rows, with the columns that the members which have weight read."""
+        pairs = zip(self.members, self.trials.weights, strict=True)
+        combine = any(member.view == "combined" for member, weight in pairs if weight)
+        return encoded(self.rows.with_weight(), self.auto.seed, combine=combine)
 
     def _pooled(self, predicted: list[Floats]) -> HeldOut:
         """The folds' predictions with any shift, each beside its baseline."""
@@ -183,8 +209,7 @@ class _Blend:
             )
             if weight
         ]
-        combine = any(member.view == "combined" for member, _ in chosen)
-        found = encoded(rows, self.auto.seed, combine=combine)
+        found = self._encoded
         wide = rows.restated(found.table)
         level = detrended(wide, found.trend)
 
@@ -203,8 +228,7 @@ class _Blend:
             return model
         probe = self.members[-1].with_rounds(trials.rounds[-1])
         width = found.widths[probe.view]
-        held = pool_folds(self.data.target, self.design, trials.blended(logs=self.auto.log_target))
-        spread = spread_of(model, wide, held, probe, width, self.threads)
+        spread = spread_of(model, wide, self._unshifted(), probe, width, self.threads)
         return replace(model, spread=spread)
 
     def _standings(self) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from spinney.base.progress import progress_bar
 from spinney.evaluation import evidence
 from spinney.evaluation.evidence import Evidence
 from spinney.evaluation.folds import CrossFitter, cross_validate
+from spinney.evaluation.intervals import new_row_bounds, out_of_bag_bounds
 from spinney.evaluation.training_rows import without_training_rows
 from spinney.learn.learner import Fitted, Learner
 from spinney.learn.workers import ONE_THREAD, Workers
@@ -17,7 +18,7 @@ from spinney.model.model import Model
 from spinney.scoring.cautions import CLASS_WEIGHTS, QUANTILE_LOSS
 from spinney.scoring.designs import Design, Plan, choose_design, keeping_together
 from spinney.scoring.held_out import HeldOut, hold_out_rows
-from spinney.scoring.measures import make_scorecard
+from spinney.scoring.measures import make_scorecard, with_threshold
 from spinney.scoring.naive import with_naive
 from spinney.scoring.scorecard import Scorecard, with_warnings
 from spinney.scoring.table_cautions import table_cautions
@@ -37,6 +38,13 @@ class Evaluation:
     def model(self) -> Model:
         assert self.evidence is not None
         return self.evidence.model
+
+    def with_threshold(self, threshold: Any) -> Evaluation:
+        """With this cut-off in the card, and in the model."""
+        found = self.evidence
+        if found is not None:
+            found = replace(found, model=found.model.with_threshold(threshold))
+        return Evaluation(with_threshold(self.card, threshold), found)
 
 
 def design_for(learners: Sequence[Learner], data: Dataset, plan: Plan) -> Design:
@@ -73,10 +81,12 @@ def fit_and_score(
     if not isinstance(data, Dataset):
         return _in_parts(learner, data, workers, explain, verbose)
     design, shuffled_skill = on or design_for([learner], data, Plan()), None
+    threshold = None if model is None else model.threshold
     if design.out_of_bag:
         rows = data if design.shuffled is None else data.grouped()
         fitted = _fit(learner, rows, workers, verbose, out_of_bag=True)
-        held = replace(fitted.held_out(), design=design)
+        held = replace(fitted.held_out(), design=design, threshold=threshold)
+        held = replace(held, bounds=out_of_bag_bounds(fitted, held, workers.threads))
         if design.shuffled is not None:
             # Related rows only say how to score and tune. The model's own trees draw rows.
             plain = _fit(learner, data.ungrouped(), workers, verbose, out_of_bag=True)
@@ -99,6 +109,7 @@ def fit_and_score(
         model = model or (_fit(learner, data, workers, verbose).model if explain else None)
         kept = 0 if model is None else evidence.trees_to_keep(model, len(design.folds))
         held, folds = cross_validate(learner, data, design, workers, kept, verbose=verbose)
+    held = replace(held, threshold=threshold)
     card = replace(_scorecard(held, learner.settings(), data), shuffled_skill=shuffled_skill)
     if model is None:
         return Evaluation(card)
@@ -147,12 +158,11 @@ def score_model(
     """Score against the model's stored baseline. `training` has its own rows, if they are known."""
     predicted = model.predict(new.table, threads)
     earlier = UNPLACED if training is None else training.placing
-    target = new.target
-    if model.threshold is not None:
-        # A class that training lacked must not change which one is flagged.
-        target = replace(target, outputs=replace(target.outputs, positive=model.positive))
-    held = hold_out_rows(target, predicted, model.baseline, new.placing, earlier)
-    held = replace(held, threshold=model.threshold)
+    held = hold_out_rows(new.target, predicted, model.baseline, new.placing, earlier)
+    bounds = new_row_bounds(model, new.table, threads)
+    held = replace(
+        held, threshold=model.threshold, bounds=None if bounds is None else bounds[held.rows]
+    )
     sketch = model.sketch if training is None else training.sketch()
     held = without_training_rows(held, new, model.fingerprint, sketch)
     card = _scorecard(held, model.settings, new, training)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +13,7 @@ from spinney.base.arrays import Floats, Rows
 from spinney.base.progress import Progress, progress_bar
 from spinney.base.threads import cancel_flag, map_in_order, within_cores
 from spinney.evaluation.evidence import FoldModel
+from spinney.evaluation.intervals import new_row_bounds
 from spinney.learn.learner import Learner
 from spinney.learn.workers import ONE_THREAD, Workers
 from spinney.model.model import Model
@@ -77,8 +78,10 @@ def cross_validate(
                 scored.append(score(split, workers, None))
                 if progress:
                     progress(len(scored), len(design.folds))
-    held = pool_folds(data.target, design, (predicted for predicted, _ in scored))
-    return held, [fold for _, fold in scored if fold is not None]
+    held = pool_folds(data.target, design, (predicted for predicted, _, _ in scored))
+    if bounds := [own for _, own, _ in scored if own is not None]:
+        held = replace(held, bounds=np.vstack(bounds))
+    return held, [fold for _, _, fold in scored if fold is not None]
 
 
 def _scored(
@@ -88,12 +91,13 @@ def _scored(
     split: Split,
     workers: Workers,
     progress: Progress | None,
-) -> tuple[Floats, FoldModel | None]:
+) -> tuple[Floats, Floats | None, FoldModel | None]:
     train, test = split
     rows = data.take(train).narrowed()
     model = learner.for_fold(rows).fit(rows, workers, progress).model
-    predicted = model.predict(data.table.take(test).under(model.schema), workers.threads)
-    return predicted, FoldModel(model.thinned(kept_trees), test) if kept_trees else None
+    table, threads = data.table.take(test).under(model.schema), workers.threads
+    kept = FoldModel(model.thinned(kept_trees), test) if kept_trees else None
+    return model.predict(table, threads), new_row_bounds(model, table, threads), kept
 
 
 def on_folds(

@@ -147,7 +147,7 @@ class Forest(ExactLearner, Preparing):
         return replace(self, out_of_bag=True) if self.bootstrap else super().with_out_of_bag()
 
     def for_scoring(self) -> Self:
-        return replace(self, out_of_bag=False, quantiles=False)
+        return replace(self, out_of_bag=False)
 
     def check(self, data: Dataset) -> None:
         # Shrinkage pulls small leaves further than large ones, which can reverse their order.
@@ -211,8 +211,9 @@ class Forest(ExactLearner, Preparing):
         if not (self.out_of_bag and fitted.model.scores_text):
             return fitted
         # A text's score has learnt from every row, so only a fold leaves a row out.
+        plain = replace(self, quantiles=False)
         held = out_of_fold(
-            data, self.seed, lambda rows: self.for_fold(rows).fit(rows, workers).model, threads
+            data, self.seed, lambda rows: plain.for_fold(rows).fit(rows, workers).model, threads
         )
         return replace(fitted, out_of_bag=held)
 

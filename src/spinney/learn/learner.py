@@ -214,7 +214,7 @@ class Learner(ABC):
         raise ValueError("Only a forest that bootstraps has out-of-bag rows. Score with folds.")
 
     def for_scoring(self) -> Self:
-        """Without the work that changes no prediction."""
+        """Without the work that changes no prediction or interval."""
         return self
 
     def for_fold(self, data: Dataset) -> Self:

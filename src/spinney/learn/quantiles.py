@@ -7,7 +7,7 @@ import numpy as np
 
 from spinney.base.arrays import Array, Floats, Ints
 from spinney.base.threads import map_in_order
-from spinney.core.predict.quantiles import leaf_entries
+from spinney.core.predict.quantiles import Mixture, leaf_entries
 from spinney.learn.bags import Bags
 from spinney.learn.validation import Bagged, Validation
 from spinney.model.bagging import ends_by_tree, useful_threads
@@ -61,16 +61,21 @@ def depths_in(validation: Validation, leaves: LeafTargets, threads: int) -> Dept
     ends = part.apply(held.table, threads)
     for tree in range(len(part)):
         ends[validation.drawn(tree), tree] = -1
-    actual = np.ascontiguousarray(held.target.values[:, 0])
-    mixture = leaves.mixture(part)
-    depths = mixture.depths(ends, actual)
-    outside = depths == 0
-    low, high = mixture.quantiles(ends[outside], _WHOLE_RANGE).T
-    with np.errstate(over="ignore"):
-        depths[outside] = np.nan_to_num(np.minimum(actual[outside] - low, high - actual[outside]))
+    depths = row_depths(leaves.mixture(part), ends, held.target.values[:, 0])
     scored = ~np.isnan(depths)
     units = scored.sum() if held.groups is None else len(np.unique(held.groups[scored]))
     return Depths(depths[scored], validation.weights[scored], int(units))
+
+
+def row_depths(mixture: Mixture, ends: Ints, actual: Floats, *, logs: bool = False) -> Floats:
+    """As in `Calibration`, by the trees whose end is not -1. With `logs`, in the logarithm."""
+    depths = mixture.depths(ends, np.ascontiguousarray(actual))
+    outside = depths == 0
+    values = np.column_stack([actual[outside], mixture.quantiles(ends[outside], _WHOLE_RANGE)])
+    own, low, high = (np.log(values) if logs else values).T
+    with np.errstate(over="ignore"):
+        depths[outside] = np.nan_to_num(np.minimum(own - low, high - own))
+    return depths
 
 
 def calibration_of(found: Sequence[Depths]) -> Calibration:

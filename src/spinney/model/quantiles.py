@@ -55,6 +55,11 @@ class Calibration:
     # The rows, or groups, that were held out.
     units: int
 
+    @property
+    def most_coverage(self) -> float:
+        """A new row is one more among the held-out ones, and might be the least covered of all."""
+        return self.units / (self.units + 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Horizons:
@@ -102,12 +107,8 @@ class Quantiles:
     def _bounds(
         self, part: Averaged, table: Table, tail: float, margin: Any, threads: int
     ) -> Floats:
-        levels = np.array([tail - _ROUNDING, 1 - tail + _ROUNDING])
-        bounds = _at_levels(part, self.leaves, table, levels, threads)
-        with np.errstate(over="ignore"):
-            margins: Floats = np.multiply.outer(margin, [-1, 1])
-            # A forest that fits the logarithm was calibrated on that scale.
-            return bounds * np.exp(margins) if isinstance(part.link, Exp) else bounds + margins
+        bounds = _at_levels(part, self.leaves, table, levels_of_tail(tail), threads)
+        return widened(bounds, margin, logs=isinstance(part.link, Exp))
 
     def _widen_later_rows(
         self, bounds: Floats, part: Averaged, table: Table, coverage: float, threads: int
@@ -121,11 +122,22 @@ class Quantiles:
             rows = np.flatnonzero((bands == band) & (distances > 0) & np.isfinite(distances))
             if not len(rows):
                 continue
-            tail, margin = tail_and_margin(found, min(coverage, found.units / (found.units + 1)))
+            tail, margin = tail_and_margin(found, min(coverage, found.most_coverage))
             margins = margin * reach_in_band(distances[rows], end)
             low, high = self._bounds(part, table.take(rows), tail, margins, threads).T
             bounds[rows, 0] = np.minimum(bounds[rows, 0], low)
             bounds[rows, 1] = np.maximum(bounds[rows, 1], high)
+
+
+def levels_of_tail(tail: float) -> Floats:
+    return np.array([tail - _ROUNDING, 1 - tail + _ROUNDING])
+
+
+def widened(bounds: Floats, margin: Any, *, logs: bool) -> Floats:
+    """A forest that fits the logarithm was calibrated on that scale."""
+    with np.errstate(over="ignore"):
+        margins: Floats = np.multiply.outer(margin, [-1, 1])
+        return bounds * np.exp(margins) if logs else bounds + margins
 
 
 def reach_in_band(distances: Floats, ends: Floats | float) -> Floats:
@@ -151,8 +163,7 @@ def tail_and_margin(calibration: Calibration, coverage: float) -> tuple[float, f
             "The forest had no rows to hold out, so its intervals can't be calibrated. Fit it on "
             "more rows or groups, or use predict_quantiles."
         )
-    # A new row is one more among the held-out ones, and might be the least covered of all.
-    most = calibration.units / (calibration.units + 1)
+    most = calibration.most_coverage
     running, depths = np.cumsum(calibration.weights), calibration.depths
     if coverage > most:
         warn(

@@ -51,8 +51,7 @@ class Spread:
 def _drift(horizons: Horizons, distances: Floats, coverage: float, usual: float) -> Floats:
     """What rows so far ahead needed beyond the `usual` multiple. It goes on at a steady rate."""
     needed = [
-        tail_and_margin(one, min(coverage, one.units / (one.units + 1)))[1]
-        for one in horizons.calibrations
+        tail_and_margin(one, min(coverage, one.most_coverage))[1] for one in horizons.calibrations
     ]
     excess = np.maximum.accumulate(np.maximum(np.array(needed) - usual, 0))
     bands = np.searchsorted(horizons.ends[:-1], distances)

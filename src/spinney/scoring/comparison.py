@@ -48,7 +48,7 @@ def rank(cards: Mapping[str, Scorecard], data: Dataset | None = None) -> list[St
     first, *others = (held_out_of(card) for card in cards.values())
     if not all(_same_folds(first, other) for other in others):
         raise ValueError("These scorecards come from different folds, so they can't be compared.")
-    baseline = make_scorecard(replace(first, predicted=first.to_beat))
+    baseline = make_scorecard(replace(first, predicted=first.to_beat, threshold=None, bounds=None))
     baseline = replace(baseline if data is None else with_naive(baseline, data), warnings=[])
     ranked = sorted({BASELINE: baseline, **cards}.items(), key=lambda item: -item[1].skill)
     best = held_out_of(ranked[0][1]).losses

@@ -17,6 +17,8 @@ from spinney.tables.dataset import UNPLACED, Placing
 from spinney.tables.positive import positive_class
 from spinney.tables.target import Outputs, Target
 
+# That of the intervals which a card judges.
+COVERAGE = 0.9
 _CELLS_AT_ONCE = 2**20
 
 
@@ -39,6 +41,8 @@ class HeldOut:
     given: Baseline | None = None
     # The cut-off that turns `predicted` into classes.
     threshold: float | None = None
+    # For a model with intervals, each entry's lower and upper bound; NaN where it has none.
+    bounds: Floats | None = None
 
     @property
     def to_beat(self) -> Floats:
@@ -58,9 +62,17 @@ class HeldOut:
         all_rows = self.design.folds or self.design.mixes_rows
         return self.target.mean() if all_rows else self.baseline[0]
 
+    @cached_property
+    def trained_outputs(self) -> Outputs:
+        """Without the classes that only new rows have, if that leaves two."""
+        outputs, shares = self.target.outputs, self.training_mean
+        if len(outputs.labels) != 1 or shares[2:].any() or (outputs.positive or 0) > 1:
+            return outputs
+        return replace(outputs, classes=tuple(own[:2] for own in outputs.classes or ()))
+
     @property
     def positive(self) -> int | None:
-        return positive_class(self.target.outputs, self.training_mean)
+        return positive_class(self.trained_outputs, self.training_mean)
 
     @cached_property
     def losses(self) -> Losses:
@@ -86,7 +98,8 @@ class HeldOut:
 
     def take(self, entries: Rows) -> "HeldOut":
         predicted, baseline = self.predicted[entries], self.baseline[entries]
-        return replace(self, rows=self.rows[entries], predicted=predicted, baseline=baseline)
+        rows, bounds = self.rows[entries], None if self.bounds is None else self.bounds[entries]
+        return replace(self, rows=rows, predicted=predicted, baseline=baseline, bounds=bounds)
 
     def by_output(self) -> list["HeldOut"]:
         """Several columns of classes, each on its own."""

@@ -1,6 +1,7 @@
 """A scorecard's figures, worked out from held-out predictions."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from spinney.base import sums
 from spinney.base.arrays import Array, Floats
 from spinney.base.sums import Level, Wide
-from spinney.model.cut_off import likeliest, winners
+from spinney.model.cut_off import checked_threshold, likeliest, require_class_to_flag, winners
 from spinney.scoring.cautions import score_cautions
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.interval import Losses, skill
 from spinney.scoring.ranking import Ranking, ranking_of
-from spinney.scoring.scorecard import Block, Scorecard, with_warnings
-from spinney.tables.positive import rarer_class
+from spinney.scoring.scorecard import Block, Scorecard, held_out_of, with_warnings
+from spinney.tables.positive import rarer_class, with_positive
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,7 +30,11 @@ def make_scorecard(held: HeldOut) -> Scorecard:
     if len(held.target.outputs.labels) > 1:
         measures = mean_class_measures(held)
     elif held.target.classes is None:
-        measures = {"r2_oos": estimate.value, **regression_measures(held)}
+        measures = {
+            "r2_oos": estimate.value,
+            **regression_measures(held),
+            **_interval_measures(held),
+        }
     else:
         measures = class_measures(held)
     card = Scorecard(
@@ -46,6 +51,18 @@ def make_scorecard(held: HeldOut) -> Scorecard:
         **measures,
     )
     return with_warnings(card, [*held.design.notes, *score_cautions(card, held)])
+
+
+def with_threshold(card: Scorecard, threshold: Any, positive: Any = None) -> Scorecard:
+    """The card of the same model with this cut-off, for that class if one is named."""
+    held, threshold = held_out_of(card), checked_threshold(threshold)
+    if threshold is None and held.threshold is None:
+        return card
+    target = replace(held.target, outputs=with_positive(held.target.outputs, positive))
+    held = replace(held, target=target, threshold=threshold)
+    if threshold is not None:
+        require_class_to_flag(held.trained_outputs, held.training_mean)
+    return replace(card, _held_out=held, **class_measures(held))
 
 
 def _blocks(held: HeldOut) -> list[Block]:
@@ -75,6 +92,20 @@ def regression_measures(held: HeldOut) -> dict[str, Any]:
         "mae": float(Wide.mean_of([sums.mean_distance(y, Level(p), weights) for y, p in outputs])),
         "pearson": float(np.mean([sums.correlation(y, p, weights) for y, p in pairs])),
         "spearman": float(np.mean([sums.rank_correlation(y, p, weights) for y, p in pairs])),
+    }
+
+
+def _interval_measures(held: HeldOut) -> dict[str, float]:
+    if held.bounds is None:
+        return {}
+    known = ~np.isnan(held.bounds[:, 0])
+    if not known.any():
+        return {"coverage": math.nan, "width": math.nan}
+    actual, weights = held.scored.values[known, 0], held.scored.row_weights[known]
+    low, high = held.bounds[known].T
+    return {
+        "coverage": float(np.average((low <= actual) & (actual <= high), weights=weights)),
+        "width": float(sums.mean_distance(high, Level(low), weights)),
     }
 
 

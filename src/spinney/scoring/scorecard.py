@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from spinney.base.arrays import Array, Floats
 from spinney.base.json_values import plain
 from spinney.base.messages import aligned, counted, printable, shortened
-from spinney.scoring.held_out import HeldOut
+from spinney.scoring.choosing import Aim
+from spinney.scoring.held_out import COVERAGE, HeldOut
 from spinney.scoring.ranking import ranking_of
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ class Scorecard:
     `naive_forecast` names. `baseline` names the user's own forecast, where that stands in for the
     training mean. `predictions` is in row order, NaN where a row wasn't scored. `confusion` has a
     row for each actual class and a column for each predicted one, in the order of `classes`. It
-    and `accuracy` obey `threshold`, the model's cut-off for the class `positive`.
+    and `accuracy` obey `threshold`, the model's cut-off for the class `positive`. For a model with
+    intervals, `coverage` is the share of targets inside the 90% ones, and `width` their mean width.
     Fields that don't apply to the task or the design are None.
     """
 
@@ -75,6 +77,18 @@ class Scorecard:
     baseline: str | None = None
     average_precision: float | None = None
     threshold: float | None = None
+    coverage: float | None = None
+    width: float | None = None
+
+    def choose_threshold(
+        self, *, gain: float | None = None, cost: float | None = None, share: float | None = None
+    ) -> float:
+        """The cut-off that earns most on the held-out rows, or that flags `share` of them.
+
+        Each flagged row costs `cost`, and each of those that is of the class `positive` brings
+        `gain`. Rows count by their weight. To apply it, call `model.set_params(threshold=...)`.
+        """
+        return Aim(gain, cost, share).threshold(self._held_out)
 
     def to_dict(self, *, predictions: bool = True) -> dict[str, Any]:
         """The fields that apply, ready for JSON: an undefined or infinite number is None."""
@@ -129,10 +143,11 @@ def figures(card: Scorecard) -> list[tuple[str, str, str]]:
         return [
             *lines,
             ("Classic R2", score(card.r2), "against the scored rows' own mean"),
-            ("RMSE", _amount(card.rmse), ""),
-            ("MAE", _amount(card.mae), ""),
+            ("RMSE", amount(card.rmse), ""),
+            ("MAE", amount(card.mae), ""),
             ("Pearson r", score(card.pearson), ""),
             ("Spearman rho", score(card.spearman), ""),
+            *_interval_figures(card),
         ]
     return [
         *lines,
@@ -143,6 +158,12 @@ def figures(card: Scorecard) -> list[tuple[str, str, str]]:
     ]
 
 
+def _interval_figures(card: Scorecard) -> Iterator[tuple[str, str, str]]:
+    if card.coverage is not None and not math.isnan(card.coverage):
+        yield "Coverage", percent(card.coverage), f"of targets lie in their {COVERAGE:.0%} interval"
+        yield "Width", amount(card.width), "of those intervals, on average"
+
+
 def _ranking_figures(card: Scorecard) -> Iterator[tuple[str, str, str]]:
     if card.average_precision is None:
         return
@@ -150,9 +171,7 @@ def _ranking_figures(card: Scorecard) -> Iterator[tuple[str, str, str]]:
     yield "Avg precision", score(card.average_precision), f"baseline {score(ranking.base_rate)}"
     if card.threshold is not None:
         own = ranking.at(card.threshold)
-        share, precision, recall = (
-            _percent(of[0]) for of in (own.share, own.precision, own.recall)
-        )
+        share, precision, recall = (percent(of[0]) for of in (own.share, own.precision, own.recall))
         remark = f"flags {share} as {_label(card.positive)}: precision {precision}, recall {recall}"
         yield "Cut-off", str(card.threshold), remark
 
@@ -167,7 +186,7 @@ def grids(card: Scorecard) -> list[Grid]:
     if card.thresholds is not None:
         header = [f"Cut-off for {_label(card.positive)}", "Flagged", "Precision", "Recall"]
         rows = [
-            [f"{cut:.2f}", *map(_percent, shares), "-" if math.isnan(lift) else f"{lift:.2f}"]
+            [f"{cut:.2f}", *map(percent, shares), "-" if math.isnan(lift) else f"{lift:.2f}"]
             for cut, *shares, lift in card.thresholds.rows()
         ]
         tables.append(Grid([*header, "Lift"], rows))
@@ -180,8 +199,9 @@ def grids(card: Scorecard) -> list[Grid]:
     return tables
 
 
-def as_text(card: Scorecard) -> str:
-    lines = figures(card)
+def as_text(card: Scorecard, lines: list[tuple[str, str, str]] | None = None) -> str:
+    """With other `lines` than its own figures, if they are given."""
+    lines = lines or figures(card)
     width = max(len(value) for _, value, _ in lines)
     head = [f"  {name:<16}  {value:>{width}}  {remark}".rstrip() for name, value, remark in lines]
     warnings = [
@@ -219,15 +239,15 @@ def _inference(card: Scorecard) -> str:
     return f"95% interval {score(card.interval[0])} to {score(card.interval[1])}, {p_value}"
 
 
-def _amount(value: float | None) -> str:
-    return f"{value:,.0f}" if value is not None and 1000 <= value < 1e12 else f"{value:.4g}"
+def amount(value: float | None) -> str:
+    return f"{value:,.0f}" if value is not None and 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _count(value: float) -> str:
-    return f"{value:,.0f}" if value == round(value) and value < 1e12 else _amount(value)
+    return f"{value:,.0f}" if value == round(value) and value < 1e12 else amount(value)
 
 
-def _percent(value: float) -> str:
+def percent(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.1%}"
 
 

@@ -49,7 +49,7 @@ def class_to_flag(outputs: Outputs, shares: Floats) -> int:
     if abs(shares[0] - shares[1]) < _CLEAR_GAP - _ROUNDING:
         raise ValueError(
             f"The classes {listing(outputs.labels[0])} are about equally common, so it is unclear "
-            "which one the cut-off is for. Name it with --positive."
+            "which one the cut-off is for. Name it with positive (--positive)."
         )
     return rarer_class(shares)
 
