@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from spinney.auto.learner import Auto
@@ -18,6 +17,7 @@ from spinney.estimators.parameters import (
 from spinney.evaluation.fit_and_score import design_for, fit_and_score
 from spinney.learn.workers import Workers
 from spinney.scoring.designs import Plan
+from spinney.scoring.measures import with_threshold
 from spinney.scoring.plain_card import card_from_plain, plain_card
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.dataset import Dataset
@@ -75,15 +75,17 @@ class AutoEstimator(ModelMethods):
         card = replace(result.card, warnings=list(map(str, result.card.warnings)))
         return self._become(with_parameters(result.model, vars(self)), {"scorecard_": card})
 
-    # Reached only if `fit` has not set it.
-    @cached_property
+    @property
     def scorecard_(self) -> Scorecard:
-        """The score on the folds of the fit itself."""
-        _ = self._model
-        raise AttributeError(
-            "A model file keeps no scorecard, so a loaded model has no scorecard_. Score it on new "
-            "rows with spinney.evaluate, or keep it as a pickle, which does."
-        )
+        """The score on the folds of the fit itself, with the `threshold` that is set now."""
+        model = self._model
+        if "scorecard_" not in vars(self):
+            raise AttributeError(
+                "A model file keeps no scorecard, so a loaded model has no scorecard_. Score it on "
+                "new rows with spinney.evaluate, or keep it as a pickle, which does."
+            )
+        positive = vars(self).get("positive")
+        return with_threshold(vars(self)["scorecard_"], model.threshold, positive)
 
     @property
     def members_(self) -> "pl.DataFrame":
@@ -100,13 +102,13 @@ class AutoEstimator(ModelMethods):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if "scorecard_" in state:
-            state["scorecard_"] = plain_card(self.scorecard_)
+            state["scorecard_"] = plain_card(state["scorecard_"])
         return state
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         super().__setstate__(state)
         if "scorecard_" in state:
-            self.scorecard_ = card_from_plain(state["scorecard_"])
+            vars(self)["scorecard_"] = card_from_plain(state["scorecard_"])
 
 
 def _is_standing(entry: Any) -> bool:
@@ -131,6 +133,7 @@ class AutoClassifier(Classifier, AutoEstimator):
         *,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self._keep(locals())
 

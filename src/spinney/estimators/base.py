@@ -14,9 +14,16 @@ from sklearn.utils import Tags, check_consistent_length
 from spinney.base.arrays import Array, Floats, Ints
 from spinney.base.messages import warn
 from spinney.base.threads import thread_count
-from spinney.estimators.parameters import configured_jobs, learner_with, seed_of, with_parameters
+from spinney.estimators.parameters import (
+    configured_jobs,
+    learner_with,
+    seed_of,
+    with_cut_off,
+    with_parameters,
+)
 from spinney.learn.learner import Fitted, Learner
 from spinney.learn.workers import JoblibWorkers, Workers
+from spinney.model.cut_off import checked_threshold, require_class_to_flag
 from spinney.model.model import Model
 from spinney.scoring.metrics import as_weights, r2_score
 from spinney.tables.conforming import conform
@@ -38,7 +45,6 @@ class Estimator(BaseEstimator):
     _learner_type: ClassVar[type[Learner]]
     _warns_of_column_y: ClassVar[bool] = True
 
-    model_: Model
     categorical_features: Any
     _views_: dict[str, Any]
 
@@ -79,6 +85,8 @@ class Estimator(BaseEstimator):
                 DataConversionWarning,
             )
         target = replace(target, outputs=with_positive(target.outputs, vars(self).get("positive")))
+        if checked_threshold(vars(self).get("threshold")) is not None:
+            require_class_to_flag(target.outputs, target.mean())
         return Dataset(table, target, Placing.of(len(table), groups))
 
     def _fit_on(self, data: Dataset, workers: Workers) -> Self:
@@ -119,13 +127,27 @@ class Estimator(BaseEstimator):
         return attributes
 
     @property
+    def model_(self) -> Model:
+        """Spinney's own model, with the `threshold` that is set now: that needs no refit."""
+        return self._model
+
+    @property
     def _model(self) -> Model:
-        if "model_" not in vars(self):
+        own = vars(self)
+        if "model_" not in own:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
                 "appropriate arguments before using this estimator."
             )
-        return self.model_
+        model: Model = own["model_"]
+        threshold, positive = own.get("threshold"), own.get("positive")
+        if threshold is None and model.threshold is None:
+            return model
+        last = self._views_.get("cut_off")
+        if last is None or last[0] is not threshold or last[1] is not positive:
+            last = self._views_["cut_off"] = threshold, positive, with_cut_off(model, own)
+        model = last[2]
+        return model
 
     @property
     def _threads(self) -> int:
@@ -172,9 +194,10 @@ class Estimator(BaseEstimator):
             return dict(vars(self))
         from spinney.model.file import to_bytes
 
-        derived = self._attributes_of(self.model_)
+        model = vars(self)["model_"]
+        derived = self._attributes_of(model)
         state = {name: value for name, value in vars(self).items() if name not in derived}
-        return {**state, "model_": to_bytes(self.model_)}
+        return {**state, "model_": to_bytes(model)}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         # A parameter added since the pickle was written takes its default.
@@ -290,7 +313,7 @@ class ModelMethods(Estimator):
 
 class Classifier(ClassifierMixin, ModelMethods):
     def predict(self, X: Any) -> Array:
-        """Each row's likeliest class, the first if tied; rows x outputs for several outputs."""
+        """Each row's likeliest class, or its class by `threshold`; rows x outputs for several."""
         if (shares := self._model.predict_row(X)) is not None:
             return self._labels(shares)
         table = self._table(X)

@@ -196,6 +196,7 @@ class HistGradientBoostingClassifier(Classifier, BoostEstimator):
         splitter: str = "best",
         n_jobs: int | None = None,
         positive: Any = None,
+        threshold: float | None = None,
         derive: bool = False,
     ) -> None:
         self._keep(locals())

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,6 +22,7 @@ from spinney.estimators.scorer import PREDICTING, final_estimator, overrides
 from spinney.evaluation.fit_and_score import Evaluation, design_for, fit_and_score, score_model
 from spinney.evaluation.training_rows import are_training_rows
 from spinney.learn.workers import Workers
+from spinney.scoring.measures import with_threshold
 from spinney.scoring.scorecard import Scorecard, held_out_of
 from spinney.scoring.table_cautions import require_no_sorting_id
 from spinney.tables.dataset import Dataset, new_rows
@@ -129,7 +131,8 @@ def _evaluated(estimator: Any, request: Request, *, explain: bool = False) -> Ev
         return scored
     # A user's subclass that fits or predicts in its own way goes by the protocol.
     if not isinstance(copy, Estimator) or overrides(copy, "fit", *PREDICTING):
-        return Evaluation(score_any_estimator(copy, request))
+        return Evaluation(_with_final_threshold(score_any_estimator(copy, request), copy))
+    threshold = vars(copy).get("threshold")
     learner, data, test = (
         copy._learner().for_scoring(),
         _dataset(copy, request.sample),
@@ -139,12 +142,20 @@ def _evaluated(estimator: Any, request: Request, *, explain: bool = False) -> Ev
     if test is None:
         if request.plan.is_open(data.placing):
             require_no_sorting_id(data)
-        return fit_and_score(
-            learner, data, design_for([learner], data, request.plan), workers, explain=explain
-        )
+        design = design_for([learner], data, request.plan)
+        result = fit_and_score(learner, data, design, workers, explain=explain)
+        return result.with_threshold(threshold)
     new = new_rows(data.schema, data.outputs, test.X, test.y, placing=test.placing)
     new = new.with_baseline(test.baseline, (data.outputs, data.target.mean()))
-    return fit_and_score(learner, data, new, workers)
+    return fit_and_score(learner, data, new, workers).with_threshold(threshold)
+
+
+def _with_final_threshold(card: Scorecard, estimator: Any) -> Scorecard:
+    """With the cut-off of the Spinney classifier that is the estimator, or ends its pipeline."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator.steps[-1][1]
+    own = vars(estimator) if isinstance(estimator, Estimator) else {}
+    return with_threshold(card, own.get("threshold"), own.get("positive"))
 
 
 def _dataset(estimator: Estimator, sample: Sample) -> Dataset:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from spinney.estimators.parameters import (
     parameter_names,
     public_estimator,
     saved_parameters,
+    with_cut_off,
     with_parameters,
 )
 from spinney.estimators.tree_view import paths_to
@@ -106,7 +107,8 @@ class ForestEstimator(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
         state: dict[str, Any] = {"_draws_": _draws_of(fitted.bags)}
         if self.oob_score and fitted.out_of_bag is not None:
             metric = self.oob_score if callable(self.oob_score) else None
-            state |= _out_of_bag_attributes(fitted, metric)
+            deciding = replace(fitted, model=with_cut_off(fitted.model, vars(self)))
+            state |= _out_of_bag_attributes(deciding, metric)
         return self._become(with_parameters(fitted.model, vars(self)), state)
 
     def _restore(self, model: Model) -> Self:
@@ -130,7 +132,7 @@ class ForestEstimator(MultiOutputMixin, MetaEstimatorMixin, ModelMethods):
     def estimator_params(self) -> tuple[str, ...]:
         """The parameters that the forest passes to its trees. Class weights act on its draws."""
         shared = set(parameter_names(type(self))) & set(parameter_names(self._tree_class))
-        return tuple(sorted(shared - {"class_weight", "n_jobs"}))
+        return tuple(sorted(shared - {"class_weight", "n_jobs", "threshold"}))
 
     @property
     def estimators_(self) -> tuple[CartTree, ...]:
@@ -246,6 +248,7 @@ class RandomForestClassifier(ForestClassifier):
         shrinkage: float | Literal["auto"] = 0,
         calibrate: bool = False,
         positive: Any = None,
+        threshold: float | None = None,
         derive: bool = False,
     ) -> None:
         self._keep(locals())
@@ -325,6 +328,7 @@ class ExtraTreesClassifier(ForestClassifier):
         shrinkage: float | Literal["auto"] = 0,
         calibrate: bool = False,
         positive: Any = None,
+        threshold: float | None = None,
         derive: bool = False,
     ) -> None:
         self._keep(locals())

@@ -60,6 +60,8 @@ _MEANINGS = {
     "Boolean and categorical ones.",
     "positive": "The class that cut-offs, rules and plots are about. None takes yes, true or 1 of "
     "such a pair, and otherwise the rarer of two classes.",
+    "threshold": "The cut-off, for two classes: `predict` gives the positive one where its "
+    "probability is at least this. None gives the likeliest. Changing it needs no refit.",
     "shrinkage": "Pull each node towards its parent, the more so the fewer rows it has. This "
     'helps on noisy targets. "auto" chooses the strength out-of-bag.',
     "quantiles": "Keep what `predict_quantiles` and `predict_interval` need. The model then holds "
@@ -126,6 +128,12 @@ def jobs_or_all_cores(n_jobs: Any) -> int:
     return thread_count(configured_jobs(n_jobs) or (limit.isdecimal() and int(limit)) or -1)
 
 
+def with_cut_off(model: Model, parameters: Mapping[str, Any]) -> Model:
+    if (threshold := parameters.get("threshold")) is not None:
+        model = model.with_positive(parameters.get("positive"), threshold)
+    return model.with_threshold(threshold)
+
+
 def with_parameters(model: Model, parameters: Mapping[str, Any]) -> Model:
     """The model, also recording what `saved_parameters` could not tell from its settings."""
     record: dict[str, Any] = {}
@@ -159,6 +167,7 @@ def saved_parameters(model: Model) -> dict[str, Any]:
         saved["class_weight"] = list(map(_keyed_by_label, weights, classes))
     if model.outputs.positive is not None:
         saved["positive"] = model.outputs.labels[0][model.outputs.positive]
+    saved["threshold"] = model.threshold
     record = saved.get(_RECORD)
     return saved | record if isinstance(record, dict) else saved
 

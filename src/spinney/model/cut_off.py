@@ -42,12 +42,13 @@ def checked_threshold(threshold: Any, name: str = "threshold") -> float | None:
     return float(threshold)
 
 
-def require_class_to_flag(outputs: Outputs, shares: Floats, name: str = "threshold") -> None:
-    """`shares` are the classes' in training, and `name` is what asks for a cut-off."""
+def require_class_to_flag(outputs: Outputs, shares: Floats | None, name: str = "threshold") -> None:
+    """`shares` are the classes' in training, if known. `name` is what asks for a cut-off."""
     counts = outputs.class_counts
     if counts != (2,):
         has = f"has {counted(sum(counts), 'class', 'classes')}" if counts else "is regression"
         if len(counts) > 1:
             has = f"has {len(counts)} targets"
-        raise ValueError(f"{name} is for two classes, but this model {has}. Leave it out.")
-    class_to_flag(outputs, shares)
+        raise ValueError(f"{name} is for two classes, but this model {has}.")
+    if shares is not None:
+        class_to_flag(outputs, shares)

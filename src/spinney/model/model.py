@@ -19,7 +19,7 @@ from spinney.model.nodes import Nodes
 from spinney.model.part import Part
 from spinney.model.quantiles import Quantiles
 from spinney.model.spread import Spread
-from spinney.tables.positive import positive_class
+from spinney.tables.positive import positive_class, with_positive
 from spinney.tables.schema import Schema
 from spinney.tables.sketch import Sketch
 from spinney.tables.table import Table
@@ -117,6 +117,16 @@ class Model:
         if (checked := checked_threshold(threshold, name)) is not None:
             require_class_to_flag(self.outputs, self.baseline, name)
         return self if checked == self.threshold else replace(self, threshold=checked)
+
+    def with_positive(self, label: Any, threshold: Any) -> "Model":
+        """About the class that is named, if any. Another class needs a `threshold` of its own."""
+        named = replace(self, outputs=with_positive(self.outputs, label))
+        if self.threshold is not None and threshold is None and named.positive != self.positive:
+            raise ValueError(
+                f"The model's cut-off of {self.threshold} is for the other class than {label!r}. "
+                "Give --threshold too, or leave --positive out."
+            )
+        return named
 
     def thinned(self, trees: int) -> "Model":
         """A rougher, quicker model, with at most so many trees in each forest. Boosters stay."""
