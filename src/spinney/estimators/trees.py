@@ -108,12 +108,13 @@ class DecisionTreeClassifier(Classifier, CartTree):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
-        """Each row's likeliest class, the first if tied; rows x outputs for several outputs."""
+        """Each row's likeliest class, or its class by `threshold`; rows x outputs for several."""
         return super().predict(X)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
@@ -159,7 +160,13 @@ class ID3Classifier(Classifier, SingleTree):
 
     _learner_type = ID3
 
-    def __init__(self, *, categorical_features: Any = None, positive: Any = None) -> None:
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = None,
+        positive: Any = None,
+        threshold: float | None = None,
+    ) -> None:
         self._keep(locals())
 
 
@@ -181,6 +188,7 @@ class C45Classifier(Classifier, SingleTree):
         *,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self._keep(locals())
 
