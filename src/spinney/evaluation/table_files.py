@@ -49,7 +49,8 @@ class Coded(Protocol):
 
 
 def read_training(path: str, options: ReadOptions, roles: Roles) -> TableFile[Dataset]:
-    return as_training(path, read(path, replace(options, may_be_text=roles.may_be_text)), roles)
+    options = replace(options, may_be_text=roles.may_be_text, as_written=roles.is_only_copied)
+    return as_training(path, read(path, options), roles)
 
 
 def as_training(path: str, reading: Reading, roles: Roles) -> TableFile[Dataset]:

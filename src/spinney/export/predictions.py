@@ -14,6 +14,7 @@ from spinney.learners import LEARNERS
 from spinney.model.model import Model
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.conforming import conform
+from spinney.tables.left_out import KEPT
 from spinney.tables.matching import find_column
 from spinney.tables.row_ids import ROW_ID
 from spinney.tables.series import is_filled, require_column, unnamed
@@ -123,9 +124,10 @@ def held_out_table(model: Model, card: Scorecard, frame: pl.DataFrame) -> pl.Dat
         results += _probability_columns(model, values[scored])
     positions = pl.repeat(None, frame.height, dtype=pl.Int64, eager=True)
     positions.scatter(known[scored], np.arange(scored.sum()))
-    ids = [name for name, why in model.origin.get("left_out", {}).items() if why == ROW_ID]
+    ids = [name for name, why in model.origin.get("left_out", {}).items() if why in (ROW_ID, KEPT)]
     names = [*ids, *(model.origin.get(role) for role in ("group", "time", "weight")), target]
-    kept = [frame[name] for name in dict.fromkeys(names) if name in frame.columns]
+    found = (find_column(frame.columns, name) for name in names if name is not None)
+    kept = [frame[name] for name in dict.fromkeys(found) if name is not None]
     spread = [unnamed(column).gather(positions).alias(column.name) for column in results]
     numbers = pl.Series("row", np.arange(1, frame.height + 1))
     table = _side_by_side(kept, [numbers, *spread])

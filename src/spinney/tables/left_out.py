@@ -18,6 +18,7 @@ from spinney.tables.row_ids import (
 from spinney.tables.series import is_filled, is_text, unnamed
 
 CONSTANT, EMPTY = "constant", "empty"
+KEPT = "copied to the predictions"
 # The reasons for leaving a column out that --use overrules.
 GUESSED = (ROW_ID, DISTINCT, CONSTANT, EMPTY)
 # Text that is distinct within each slice is taken for an id if this many of each don't recur.

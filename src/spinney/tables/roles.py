@@ -12,7 +12,7 @@ from spinney.base.messages import listing
 from spinney.tables.dataset import Dataset, Placing
 from spinney.tables.encoding import Settled, encode
 from spinney.tables.held_text import retyped
-from spinney.tables.left_out import GUESSED, holds_free_text, reason_to_leave_out
+from spinney.tables.left_out import GUESSED, KEPT, holds_free_text, reason_to_leave_out
 from spinney.tables.matching import fold
 from spinney.tables.positive import with_positive
 from spinney.tables.row_ids import DISTINCT, ROW_ID, named_like_subject, sorting_ids
@@ -46,6 +46,8 @@ class Roles:
     time: str | None = None
     positive: str | None = None
     baseline: str | None = None
+    # No features, but copied to the held-out predictions.
+    keep: tuple[str, ...] = ()
     # Whether free text is kept as such, for a model that derives columns.
     text: bool = False
     # Free text whose words say nothing, and so are no reason to keep it.
@@ -64,7 +66,7 @@ class Roles:
         for role in ("target", "weight", "group", "time", "baseline"):
             if (name := getattr(self, role)) is not None:
                 given[role] = spelt(name, role)
-        for role in ("drop", "use"):
+        for role in ("drop", "use", "keep"):
             given[role] = tuple(spelt(name, role) for name in getattr(self, role))
         for name, naming in flags.items():
             if _clash(naming):
@@ -73,19 +75,20 @@ class Roles:
         return replace(self, **given)
 
     def not_features(self) -> dict[str, str]:
-        reasons = dict.fromkeys(self.drop, "dropped")
+        reasons = dict.fromkeys(self.drop, "dropped") | dict.fromkeys(self.keep, KEPT)
         named = {self.weight: "weight", self.group: "group", self.baseline: "baseline"}
         return reasons | {name: role for name, role in named.items() if name is not None}
 
     def may_be_text(self, name: str) -> bool:
         """Whether the column serves as labels at most, so that its type can't matter."""
-
-        def among(*given: str | None) -> bool:
-            return any(one is not None and fold(one) == fold(name) for one in given)
-
-        if among(self.target):
+        if _among(name, self.target):
             return self.task == "classification"
-        return among(*self.drop, self.group) and not among(self.weight, self.time, self.baseline)
+        typed = _among(name, self.weight, self.time, self.baseline)
+        return _among(name, *self.drop, *self.keep, self.group) and not typed
+
+    def is_only_copied(self, name: str) -> bool:
+        others = self.target, self.weight, self.time, self.baseline
+        return _among(name, *self.keep) and not _among(name, *others)
 
     def undecided(self, names: Sequence[str]) -> list[str]:
         """The columns that the user said nothing about."""
@@ -93,8 +96,14 @@ class Roles:
         return [name for name in names if name not in decided]
 
 
+def _among(name: str, *given: str | None) -> bool:
+    return any(one is not None and fold(one) == fold(name) for one in given)
+
+
 def _clash(flags: set[str]) -> bool:
-    """--drop is harmless beside a role, and so is --use beside --time."""
+    """--drop and --keep are harmless beside a role, and so is --use beside --time."""
+    if "--keep" in flags:
+        flags = flags - {"--keep"} | {"--drop"}
     harmless = flags == {"--time", "--use"} or (len(flags) == 2 and "--drop" in flags)
     return len(flags) > 1 and ("--target" in flags or flags == {"--drop", "--use"} or not harmless)
 
@@ -126,7 +135,11 @@ def assign_roles(
         left_out |= dict.fromkeys(sorted(ids), ROW_ID)
         names = features(frame.columns, roles.target, left_out)
         table = _table(pl.DataFrame([frame[name] for name in names]), conventions, roles.text)
-    unused = [*roles.drop, *(name for name, why in left_out.items() if why == DISTINCT)]
+    unused = [
+        *roles.drop,
+        *roles.keep,
+        *(name for name, why in left_out.items() if why == DISTINCT),
+    ]
     labels = [name for name in dict.fromkeys(unused) if _may_name_subjects(frame[name])]
     placing = replace(placing, labels=labels_of(frame, labels))
     if roles.task is None:

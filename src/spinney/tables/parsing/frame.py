@@ -91,7 +91,9 @@ class _Typing:
         if self._origin.stored:
             return {}
         if state.columns is None:
-            names = [name for name in names if name not in self._forced]
+            names = [
+                name for name in names if name not in self._forced and not self._is_copied(name)
+            ]
         else:
             names = [name for name in names if name in self._known]
             names = [name for name in names if self._known[name].kind == "number"]
@@ -107,6 +109,10 @@ class _Typing:
             and found.mark in ("", state.options.decimal or found.mark)
         }
 
+    def _is_copied(self, name: str) -> bool:
+        as_written = self._state.options.as_written
+        return as_written is not None and as_written(name)
+
     def _examine_all(self, names: list[str]) -> None:
         long = len(names) > 1 and len(self._columns[names[0]]) >= _ROWS_WORTH_THREADS
         for cells, found in map_in_order(self._examine, names, thread_count(-1 if long else 1)):
@@ -120,7 +126,7 @@ class _Typing:
         if name in self._known:
             with self._noting_faults(name):
                 return cells, examine_as(cells, self._known[name], state)
-        if state.columns is not None:
+        if state.columns is not None or self._is_copied(name):
             return cells, None
         if not self._origin.stored and name not in self._forced:
             with self._noting_faults(name, excusable=True):

@@ -26,6 +26,7 @@ class ReadOptions:
     `fallback` holds the conventions of the file that a model was trained on. They decide only
     what the file being read can't. `may_be_text` tells, by name, which columns are needed as
     labels at most: if one's type is in doubt it stays text, where any other is refused.
+    `as_written` tells which are only copied, and so are given no type.
     """
 
     sep: str | None = None
@@ -39,6 +40,7 @@ class ReadOptions:
     missing: Sequence[str] = ()
     fallback: Mapping[str, Any] = field(default_factory=dict)
     may_be_text: Callable[[str], bool] | None = None
+    as_written: Callable[[str], bool] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sep", _separator(self.sep))
