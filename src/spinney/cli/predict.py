@@ -1,6 +1,5 @@
 """spinney predict"""
 
-from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -15,7 +14,6 @@ from spinney.evaluation.table_files import model_reading
 from spinney.export.predictions import Wanted, prediction_tables
 from spinney.io.blocks import blocks_of
 from spinney.io.writing import table_writer
-from spinney.tables.positive import with_positive
 
 Switch = Annotated[bool, Parameter(show_default=False)]
 
@@ -47,7 +45,8 @@ def predict(
     proba
         Add each class's probability.
     threshold
-        Predict the positive one of two classes where its probability is at least this.
+        Predict the positive one of two classes where its probability is at least this. It
+        replaces the model's own cut-off.
     positive
         The class that --threshold and --shap are about, if not the model's own.
     interval
@@ -59,7 +58,7 @@ def predict(
     guard_outputs({"--out": (out, own_output.PREDICTIONS)}, [model, table], force=force)
     threads = thread_count(jobs)
     fitted = open_model(model)
-    fitted = replace(fitted, outputs=with_positive(fitted.outputs, positive))
+    fitted = fitted.with_positive(positive, threshold)
     wanted = Wanted(proba, threshold, interval, shap)
     wanted.check(fitted)
     options, columns = model_reading(reading.options(), fitted.schema, fitted.origin)
