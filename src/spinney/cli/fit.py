@@ -9,9 +9,11 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from spinney.base.files import descriptor_of
+from spinney.base.json_values import plain
 from spinney.base.messages import aligned, counted, shortened
 from spinney.base.threads import thread_count
 from spinney.cli import output, own_output
+from spinney.cli.cut_off import NO_CUT_OFF, CutOffFlags
 from spinney.cli.files import guard_outputs
 from spinney.cli.flags import (
     WORKED_OUT,
@@ -57,6 +59,7 @@ from spinney.scoring import scorecard
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.dataset import Dataset
 from spinney.tables.roles import Roles
+from spinney.tables.series import require_column
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", "")
 
@@ -80,7 +83,9 @@ def fit(
     test: Annotated[Text, Parameter(metavar="TABLE", group=SCORING)] = None,
     scoring: ScoringFlags = USUAL_SCORING,
     predictions: Annotated[Text, Parameter(metavar="FILE", group=SCORING)] = None,
+    keep: Annotated[Texts, Parameter(metavar="COLUMN", group=SCORING)] = (),
     report: Annotated[Text, Parameter(metavar="FILE.html", group=SCORING)] = None,
+    cut_off: CutOffFlags = NO_CUT_OFF,
     reading: ReadFlags = WORKED_OUT,
 ) -> None:
     """Fit a model to a table, and say how good it is.
@@ -99,15 +104,18 @@ def fit(
         Score on the rows of this other table.
     predictions
         Write the held-out predictions to this .csv or .parquet file.
+    keep
+        Copy this column, such as an id, to --predictions. It is no feature. May be repeated.
     report
         Write a one-page HTML report to this file.
     """
     check_seed_and_jobs(seed, jobs)
     scoring.check()
+    cut_off.check()
     _check_test(test, scoring)
     kind = LEARNERS[model]
     chosen = chosen_settings(kind, assignments, trees, log_target=log_target)
-    roles = roles_of(target, columns, scoring, text=reads_text(kind, chosen))
+    roles = replace(roles_of(target, columns, scoring, text=reads_text(kind, chosen)), keep=keep)
     files = {
         "--out": (out, own_output.MODEL),
         "--predictions": (predictions, own_output.PREDICTIONS),
@@ -134,12 +142,18 @@ def fit(
         learner = configured(kind, chosen, seed, data.outputs, parts)
         if out is not None:
             require_room_in_file(learner, data.outputs, parts)
+        cut_off.check_classes(
+            data.outputs, data.target.mean() if isinstance(data, Dataset) else None
+        )
         design = None
         if isinstance(data, Dataset):
             learner.check(data)
             origin |= {"folds": scoring.folds, "horizon": scoring.horizon}
             design = None if test else design_for([learner], data, scoring.plan(seed))
         new = None if test is None else read_test(test, options, file)
+        if new is not None and new.frame is not None and predictions is not None:
+            for name in keep:
+                require_column(new.frame.columns, name, f"--keep, in --test {test!r}")
         # With files to write, a reader who has gone is found out only after they are.
         with suppress(*[OSError] * any((out, predictions, report))):
             Summary(file).show(json=json)
@@ -151,6 +165,7 @@ def fit(
             learner, data, on, workers, explain=True, verbose=output.shows_progress()
         )
 
+    result = cut_off.applied(result)
     # Files come first, so that a closed pipe doesn't lose the fit.
     fitted, scored = replace(result.model, origin=origin), new or file
     if out is not None:
@@ -164,12 +179,15 @@ def fit(
     leading = leading_columns(result.evidence) if result.evidence else []
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}
+        facts |= plain(cut_off.to_dict(result.card))
         if "min_samples_leaf" in fitted.settings:
             facts["min_samples_leaf"] = fitted.settings["min_samples_leaf"]
         output.print_json(result.card.to_dict(predictions=False) | Summary(file).to_dict() | facts)
         return
     output.say(f"Model: {kind.describe(fitted)}", *kind.remarks(fitted), "")
     _show(result.card, leading)
+    if lines := cut_off.lines(result.card):
+        output.say(*lines)
     _say_written(out, {"the held-out predictions": predictions, "the report": report})
     if model == DEFAULT and isinstance(data, Dataset):
         output.say("For a more accurate model that takes longer to fit, add --model auto.")

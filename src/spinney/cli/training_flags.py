@@ -43,6 +43,7 @@ _FLAGS = {
     "n_jobs": "--jobs",
     "categorical_features": "--categorical",
     "positive": "--positive",
+    "threshold": "--threshold",
     "trees": "--trees",
 }
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
