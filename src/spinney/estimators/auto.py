@@ -108,7 +108,7 @@ class AutoEstimator(ModelMethods):
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         super().__setstate__(state)
         if "scorecard_" in state:
-            vars(self)["scorecard_"] = card_from_plain(state["scorecard_"])
+            self.__dict__["scorecard_"] = card_from_plain(state["scorecard_"])
 
 
 def _is_standing(entry: Any) -> bool:

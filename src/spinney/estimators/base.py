@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -146,8 +146,7 @@ class Estimator(BaseEstimator):
         last = self._views_.get("cut_off")
         if last is None or last[0] is not threshold or last[1] is not positive:
             last = self._views_["cut_off"] = threshold, positive, with_cut_off(model, own)
-        model = last[2]
-        return model
+        return cast(Model, last[2])
 
     @property
     def _threads(self) -> int:

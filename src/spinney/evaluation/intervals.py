@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinney.base.arrays import Floats, Ints
+from spinney.base.arrays import Floats, Ints, Rows
 from spinney.base.threads import map_in_order
 from spinney.learn.learner import Fitted
 from spinney.learn.quantiles import Depths, calibration_of, row_depths
@@ -52,7 +52,7 @@ def out_of_bag_bounds(fitted: Fitted, held: HeldOut, threads: int) -> Floats | N
         for piece in np.array_split(own, min(len(own), 1 + len(own) * len(part) // _ENDS_AT_ONCE))
     ]
 
-    def ends_of(piece: Ints) -> Ints:
+    def ends_of(piece: Rows) -> Ints:
         ends = part.apply(model.features.of(fitted.data.table.take(rows[piece])))
         ends[drawn[piece]] = -1
         return ends
@@ -72,7 +72,7 @@ def out_of_bag_bounds(fitted: Fitted, held: HeldOut, threads: int) -> Floats | N
         enough = calibration.most_coverage >= COVERAGE
         cuts[fold] = tail_and_margin(calibration, COVERAGE) if enough else (0.0, np.inf)
 
-    def bounds_of(piece: Ints) -> Floats:
+    def bounds_of(piece: Rows) -> Floats:
         tail, margin = cuts[folds[piece[0]]]
         return widened(mixture.quantiles(ends_of(piece), levels_of_tail(tail)), margin, logs=logs)
 

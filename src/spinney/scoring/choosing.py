@@ -21,7 +21,7 @@ _MOST_DECIMALS = 340
 
 @dataclass(frozen=True)
 class Aim:
-    """A `gain` for each flagged positive and a `cost` for each flagged row, or a `share` to flag."""
+    """A `gain` for each flagged positive and a `cost` for each flagged row, or a `share`."""
 
     gain: Any = None
     cost: Any = None

@@ -73,7 +73,7 @@ def ranking_of(held: HeldOut, positive: int | None = None) -> Ranking:
     negated, ties = np.unique(-held.predicted[:, positive], return_inverse=True)
     weights = held.scored.row_weights
     flagged, found = (
-        np.cumsum(np.bincount(ties + 1, own))
+        np.cumsum(np.bincount(ties + 1, own), dtype=np.float64)
         for own in (weights, weights * (held.scored.codes == positive))
     )
     return Ranking(np.r_[np.inf, -negated], flagged, found, float(flagged[-1]), float(found[-1]))
