@@ -43,6 +43,8 @@ class HeldOut:
     threshold: float | None = None
     # For a model with intervals, each entry's lower and upper bound; NaN where it has none.
     bounds: Floats | None = None
+    # With time, the best naive forecast of each entry; NaN where nothing came before.
+    naive: Floats | None = None
 
     @property
     def to_beat(self) -> Floats:
@@ -98,8 +100,9 @@ class HeldOut:
 
     def take(self, entries: Rows) -> "HeldOut":
         predicted, baseline = self.predicted[entries], self.baseline[entries]
-        rows, bounds = self.rows[entries], None if self.bounds is None else self.bounds[entries]
-        return replace(self, rows=rows, predicted=predicted, baseline=baseline, bounds=bounds)
+        bounds, naive = (None if own is None else own[entries] for own in (self.bounds, self.naive))
+        taken = replace(self, rows=self.rows[entries], predicted=predicted, baseline=baseline)
+        return replace(taken, bounds=bounds, naive=naive)
 
     def by_output(self) -> list["HeldOut"]:
         """Several columns of classes, each on its own."""

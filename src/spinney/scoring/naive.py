@@ -45,17 +45,19 @@ def with_naive(card: Scorecard, scored: Dataset, training: Dataset | None = None
         notes = [] if held.design.folds else [_TRAINING_UNKNOWN]
     if not origins:
         return with_warnings(replace(card, naive_skill=math.nan), [_NOTHING_EARLIER])
-    compared = replace(held.take(np.concatenate([own for _, own in origins])), given=None)
+    entries = np.concatenate([own for _, own in origins])
+    compared = replace(held.take(entries), given=None)
     before = len(parts[0]) * (len(parts) - 1)
     splits = [(known, held.rows[own] + before) for known, own in origins]
-    best, worst = "", -math.inf
+    best, worst, naive = "", -math.inf, np.full(held.predicted.shape, np.nan)
     for name, forecast in _forecasts(parts, splits):
         ratio = _loss_ratio(replace(compared, baseline=forecast))
         if ratio > worst * (1 + _ROUNDING):
-            best, worst = name, ratio
+            best, worst, naive[entries] = name, ratio, forecast
     if worst >= 1:
         outcome = "loses to" if worst > 1 else "only ties"
         notes.insert(0, f"The model {outcome} a naive forecast: {best}.")
+    card = replace(card, _held_out=replace(held, naive=naive))
     return with_warnings(replace(card, naive_skill=1 - worst, naive_forecast=best), notes)
 
 

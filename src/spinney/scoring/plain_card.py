@@ -13,7 +13,7 @@ from spinney.tables.times import Times
 
 # What the held-out rows alone can't tell.
 _OF_CARD = ("warnings", "shuffled_skill", "naive_skill", "naive_forecast")
-_OPTIONAL = ("threshold", "bounds")
+_OPTIONAL = ("threshold", "bounds", "naive")
 _OF_DESIGN = ("name", "units", "unit", "inflation", "mixes_rows", "periods")
 
 
