@@ -41,11 +41,11 @@ class Dependence:
 
 
 def partial_dependence(
-    model: Model, table: Table, column: Any, threads: int = 1, *, chart: bool = False
+    model: Model, table: Table, column: Any, threads: int = 1, *, chart: int = 0
 ) -> Dependence:
     """On the `column` of that name or position, over all the rows and categories of the table.
 
-    A `chart` takes a sample of the rows and the commonest categories, and averages out cycles.
+    A `chart` has room for so many categories. It takes a sample of rows, and averages out cycles.
     """
     index = _position(model.schema, column)
     if not len(table):
@@ -68,7 +68,9 @@ def dependence(evidence: Evidence, index: int) -> Dependence | None:
         return None
     entries = sample_of(len(held.rows), _CHART_ROWS)
     over = _Averaging(held.rows[entries], held.scored.row_weights[entries], evidence.portray)
-    curve = _curve(evidence.model, table, index, table.column(index)[held.rows], over, True)
+    curve = _curve(
+        evidence.model, table, index, table.column(index)[held.rows], over, _CHART_CATEGORIES
+    )
     return curve if len(curve.grid) + (curve.gap is not None) > 1 else None
 
 
@@ -104,11 +106,11 @@ class _Averaging(NamedTuple):
 
 
 def _curve(
-    model: Model, table: Table, index: int, cells: Floats, over: _Averaging, chart: bool
+    model: Model, table: Table, index: int, cells: Floats, over: _Averaging, chart: int
 ) -> Dependence:
     """The grid is drawn from `cells`."""
     column = table.schema.columns[index]
-    grid = _grid(column, cells, _CHART_CATEGORIES if chart else None)
+    grid = _grid(column, cells, chart or None)
     kept = _too_quick(model, index, grid) if chart and len(grid) > 1 else ()
     gappy = bool(column.missing_share or np.isnan(cells).any())
     points, own = np.append(grid, [np.nan] * gappy), table.column(index)

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from spinney.base.threads import thread_count
 from spinney.model.model import Model
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.scorecard import Scorecard, held_out_of
+from spinney.tables.conforming import conform
+from spinney.tables.table import Table
 
 
 def _held_out(card: Any, plot: str) -> HeldOut:
@@ -52,3 +55,11 @@ def model_of(estimator: Any, plot: str) -> Model:
         f"plot.{plot} takes a fitted Spinney model, but model is a {kind.__name__} from "
         f"{kind.__module__.partition('.')[0]}. {advice}"
     )
+
+
+def rows_for(estimator: Any, X: Any) -> Table:
+    return conform(X, estimator.model_.schema, type(estimator).__name__)
+
+
+def threads_of(estimator: Any) -> int:
+    return thread_count(getattr(estimator, "n_jobs", None))

@@ -42,7 +42,7 @@ def calibration(card: Scorecard, ax: "Axes | None" = None) -> "Axes":
     exact = style.guide(ax, [0, most], [0, most])
     ax.set(xlim=(-0.03 * most, 1.03 * most), ylim=(-0.03 * most, 1.03 * most))
     style.note(ax, remark)
-    rows = "Like rows, with 95% interval" if independent else "Like rows"
+    rows = "Observed, with 95% interval" if independent else "Observed"
     style.legend(ax, [(line, rows), (exact, "Exactly right")])
     subject = "the likeliest class" if held.positive is None else _name(held, held.positive)
     across = f"Predicted probability of {subject}"

@@ -6,21 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spinney.base.arrays import Floats
-from spinney.base.threads import thread_count
 from spinney.explain.dependence import Dependence, partial_dependence
 from spinney.explain.pictures.colours import PALETTE, tint
 from spinney.explain.wording import quoted
 from spinney.model.model import Model
 from spinney.plot import style
-from spinney.plot.arguments import model_of
+from spinney.plot.arguments import model_of, rows_for, threads_of
 from spinney.plot.classes import commonest
-from spinney.tables.conforming import conform
 from spinney.tables.values import values_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_BARS = 15
+MOST_BARS, _MOST_CATEGORIES = 15, 25
 # Lines and dots differ in shape too, for readers who can't tell the colours apart.
 _MARKERS = "os^Dv<>P"
 
@@ -53,10 +51,9 @@ def draw_importance(
 def dependence(model: Any, X: Any, column: str | int, ax: "Axes | None" = None) -> "Axes":
     """The mean prediction for a sample of `X`, with one column set to each of its values."""
     fitted = model_of(model, "dependence")
-    table = conform(X, fitted.schema, type(model).__name__)
-    threads = thread_count(getattr(model, "n_jobs", None))
+    table, threads = rows_for(model, X), threads_of(model)
     return draw_dependence(
-        partial_dependence(fitted, table, column, threads, chart=True), fitted, ax
+        partial_dependence(fitted, table, column, threads, chart=_MOST_CATEGORIES), fitted, ax
     )
 
 
@@ -92,9 +89,10 @@ def draw_dependence(
     unit, words = style.unit_for(_with_gap(curve), reach)
     means, subject = _with_gap(curve)[:, series].T / unit, subject + words
     scale: style.Unit = "number" if model.outputs.classes is None else "share"
-    ax = style.axes_for(ax)
+    named = column.kind == "category" or not len(curve.grid)
+    ax = style.axes_for(ax, style.rows_size(means.shape[1] + 1) if named else style.SQUARE)
     style.note(ax, _remark(curve, model, len(series)))
-    if named := column.kind == "category" or not len(curve.grid):
+    if named:
         lines, extra = _by_category(ax, curve, means), []
     else:
         lines, extra = _along(ax, curve, means)
@@ -148,7 +146,7 @@ def _remark(curve: Dependence, model: Model, series: int) -> str:
     if 1 < series < outputs.class_counts[0]:
         notes.append(f"The commonest {series} classes.")
     if shown < count:
-        notes.append(f"The commonest {shown} of {count:,}.")
+        notes.append(f"{shown} of {count:,} categories.")
     if curve.kept:
         notes.append(f"Rows keep their {' and '.join(curve.kept)}.")
     return " ".join(notes)

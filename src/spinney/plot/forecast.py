@@ -10,7 +10,7 @@ from spinney.explain.wording import quoted
 from spinney.plot import style
 from spinney.plot.arguments import held_numbers
 from spinney.plot.bins import means_by
-from spinney.scoring.held_out import HeldOut
+from spinney.scoring.held_out import COVERAGE, HeldOut
 from spinney.scoring.scorecard import Scorecard, held_out_of
 
 if TYPE_CHECKING:
@@ -46,7 +46,10 @@ def draw_over_time(card: Scorecard, ax: "Axes | None" = None, output: int = 0) -
     ax = style.axes_for(ax, style.WIDE)
 
     def means(values: Floats) -> Floats:
-        return means_by(points, values / unit, weights)
+        """Bounds may be known for only a sample of the rows, and a point needs just one."""
+        known = np.isfinite(values)
+        with np.errstate(invalid="ignore"):
+            return means_by(points, np.where(known, values, 0) / unit, weights * known)
 
     def line(values: Floats, name: str, colour: str, **more: Any) -> tuple[Any, str]:
         marks = {"marker": "o", "markersize": 3} if len(places) <= _FEW_POINTS else {}
@@ -57,13 +60,13 @@ def draw_over_time(card: Scorecard, ax: "Axes | None" = None, output: int = 0) -
         line(held.scored.values, "Actual", style.INK, linewidth=1.1, zorder=2.2),
         line(held.predicted, "Predicted", style.BLUE, linewidth=1.5, zorder=2.3),
     ]
-    if (bounds := getattr(held, "bounds", None)) is not None:
-        low, high = map(means, bounds.T)
+    if held.bounds is not None:
+        low, high = map(means, held.bounds.T)
         band = ax.fill_between(places, low, high, color=style.BLUE, alpha=0.18, linewidth=0)
-        entries.append((band, "90% interval"))
-    if (naive := getattr(held, "naive", None)) is not None:
+        entries.append((band, f"{COVERAGE:.0%} interval"))
+    if held.naive is not None:
         name = f"Naive: {card.naive_forecast}"
-        entries.append(line(naive, name, PALETTE[1], linewidth=1.1, linestyle=(0, (3, 1.5))))
+        entries.append(line(held.naive, name, PALETTE[1], linewidth=1.1, linestyle=(0, (3, 1.5))))
     if held.given is not None:
         name = held.given.title[0].upper() + held.given.title[1:]
         entries.append(line(held.to_beat, name, PALETTE[2], linewidth=1.1, linestyle=":"))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
     from matplotlib.text import Text
 
-Unit = Literal["number", "share", "date", "duration", "names"]
+Unit = Literal["number", "count", "share", "date", "duration", "names"]
 # Width and height in inches.
 Size = tuple[float, float]
 
@@ -28,6 +28,8 @@ BLUE, ORANGE = PALETTE[0], PALETTE[5]
 SQUARE, WIDE = (4.8, 3.9), (9.0, 3.9)
 SMALL, NORMAL = 9, 10
 _POINTS_PER_INCH = 72
+# `Style.width` rounds each character up.
+_MEASURED = 0.95
 _YEARS = (1500, 2200)
 # Beyond this, matplotlib's arithmetic on an axis overflows.
 _HUGE = 1e300
@@ -35,9 +37,9 @@ _SECONDS = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 _DAY = 86400
 
 
-def rows_size(rows: int, width: float = 6.4) -> Size:
+def rows_size(rows: int, width: float = 6.4, pitch: float = 0.28) -> Size:
     """For a plot with a line for each of several names."""
-    return width, 0.9 + 0.28 * max(rows, 3)
+    return width, 0.9 + pitch * max(rows, 3)
 
 
 def axes_for(ax: "Axes | None", size: Size = SQUARE) -> "Axes":
@@ -117,10 +119,12 @@ def legend(ax: "Axes", entries: Sequence[tuple[Any, str]], place: Any = "above")
     names = [clipped(name, 0.7 * width) for _, name in entries]
     options: dict[str, Any] = {"loc": place, "framealpha": 0.85, "edgecolor": "none"}
     if place == "above":
-        widths = [Style(SMALL).width(name) + 32 for name in names]
-        columns = len(names) if sum(widths) < 0.9 * width else int(0.85 * width // max(widths))
+        widths = [Style(SMALL).width(name) * _MEASURED + 30 for name in names]
+        columns = len(names)
+        while columns > 1 and sum(map(max, np.array_split(widths, columns))) > 0.9 * width:
+            columns -= 1
         options = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
-        options |= {"ncols": max(1, columns), "frameon": False, "columnspacing": 1.2}
+        options |= {"ncols": columns, "frameon": False, "columnspacing": 1.2}
         # A note would lie in the same place.
         options["title"] = ax.get_title("right")
         ax.set_title("", loc="right")
@@ -205,7 +209,9 @@ def _ticks(axis: "Axis", unit: Unit, points: float | None) -> None:
     axis.set_major_formatter(ticker.FuncFormatter(words))
     low, high = sorted(axis.get_view_interval())
     for count in range(6, 1, -1):
-        locator: ticker.Locator = ticker.MaxNLocator(count, steps=[1, 2, 5, 10])
+        locator: ticker.Locator = ticker.MaxNLocator(
+            count, steps=[1, 2, 5, 10], integer=unit == "count"
+        )
         rough = (high - low) / count
         if unit == "duration" and rough > 1:
             days_apart = np.diff(locator.tick_values(0, count * max(1, rough / _DAY)))[0]
