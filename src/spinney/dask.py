@@ -44,6 +44,7 @@ def _fit_collection(estimator: _Fitted, learner: Learner, X: Any, y: Any, client
     from spinney.cluster.frames import gathered, partitions_of
     from spinney.cluster.parts import Partitioned
     from spinney.estimators.base import Classifier
+    from spinney.model.cut_off import checked_threshold, require_class_to_flag
     from spinney.tables.encoding import warn_of_ignored
 
     partitions = partitions_of(client, X, y)
@@ -53,6 +54,8 @@ def _fit_collection(estimator: _Fitted, learner: Learner, X: Any, y: Any, client
     census = take_census(client, partitions, coding)
     if census.parts == 1:
         return fit(estimator, *gathered(client, partitions), client)
+    if checked_threshold(getattr(estimator, "threshold", None)) is not None:
+        require_class_to_flag(census.outputs, None)
     warn_of_ignored(coding.settled.ignored)
     fitted = Partitioned(client, partitions, coding, census).fit(learner, estimator._threads)
     # Whatever is row by row is for the rows of a sample, and so would not line up with y.
