@@ -115,7 +115,7 @@ def test_thresholds_are_for_the_rarer_class():
     assert card.rarer_class == "rare"
     rows = {row[0]: row[1:] for row in card.thresholds.rows()}
     assert rows[0.5] == pytest.approx((0.4, 0.5, 0.5, 1.25))
-    assert rows[0.2] == pytest.approx((0.6, 2 / 3, 1))
+    assert rows[0.2] == pytest.approx((0.6, 2 / 3, 1, 5 / 3))
 
 
 def test_even_classes_do_not_zero_the_baseline_accuracy():

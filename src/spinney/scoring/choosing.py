@@ -90,12 +90,18 @@ def outcome(held: HeldOut, aim: Aim | None) -> dict[str, float]:
     """What `held.threshold` does to the held-out rows, beside flagging them all."""
     assert held.threshold is not None
     both = ranking_of(held).at(held.threshold, 0)
-    facts = {"flagged": both.share[0], "precision": both.precision[0], "recall": both.recall[0]}
+    facts: dict[str, Any] = {
+        "flagged": both.share[0],
+        "precision": both.precision[0],
+        "recall": both.recall[0],
+    }
     facts["precision_flagging_all"] = both.base_rate
     if aim is not None and aim.share is None:
-        # Repeated folds score a row several times, but it earns once.
-        once = held.target.row_weights[held.distinct_rows].sum() / both.total
-        facts["earnings"], facts["earnings_flagging_all"] = aim.earnings(both) * once
+        # In the user's own weights. Repeated folds score a row several times, but it earns once.
+        rows, weights = held.distinct_rows, held.target.weights
+        once = (len(rows) if weights is None else weights[rows].sum()) / both.total
+        earned = [float(f"{value:.12g}") for value in aim.earnings(both) * once]
+        facts["earnings"], facts["earnings_flagging_all"] = earned
     return {name: float(value) for name, value in facts.items()}
 
 

@@ -12,8 +12,8 @@ from spinney.scoring.held_out import HeldOut
 class Ranking:
     """Entry `i` is about the rows whose probability is at least `cut_offs[i]`.
 
-    `flagged` is their weight, and `found` that of the positive ones among them. A ratio is NaN
-    where there is nothing to divide by.
+    `flagged` is their weight, and `found` that of the positive ones among them, where the heaviest
+    row weighs 1. A ratio is NaN where there is nothing to divide by.
     """
 
     cut_offs: Floats
