@@ -2,10 +2,8 @@
 
 import datetime as dt
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from spinney.model.derived import DAY, END_OF_TIME, FIRST_TIME, Calendar, Field
 from spinney.model.features import Features
 from spinney.tables.dataset import Dataset
 from spinney.tables.table import Table
+from spinney.tables.zones import clock_of
 
 # A field says more than the date itself only once its cycle has come round again. In days.
 _CYCLES: dict[Field, int] = {"hour": 1, "weekday": 7, "day": 31, "month": 366, "day of year": 366}
@@ -63,14 +62,9 @@ def _shift(zone: str | None, times: Floats) -> int:
     """The zone's offset in summer, by which every midnight of the year falls on its own day."""
     if not zone:
         return 0
-    clock: dt.tzinfo | None = None
-    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-        clock = ZoneInfo(zone)
-    with suppress(ValueError):
-        clock = clock or dt.datetime.strptime(zone.removeprefix("UTC"), "%z").tzinfo
-    start = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+    clock, start = clock_of(zone), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
     # A whole year, since a winter's rows may predict a summer's; and not about stray dates.
     around = np.add.outer(np.quantile(times, _DECILES, method="lower"), _MONTHS_AROUND)
     tried = around.clip(FIRST_TIME + DAY, END_OF_TIME - 2 * DAY).ravel()
-    moments = ((start + dt.timedelta(seconds=time)).astimezone(clock or dt.UTC) for time in tried)
+    moments = ((start + dt.timedelta(seconds=time)).astimezone(clock) for time in tried)
     return int(max((one.utcoffset() or dt.timedelta()).total_seconds() for one in moments))

@@ -1,4 +1,17 @@
-"""Times with a zone against times without one."""
+"""Time zones, and times with one against times without."""
+
+import datetime as dt
+from contextlib import suppress
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+
+def clock_of(zone: str) -> dt.tzinfo:
+    """A `Column.zone`, by its name or its offset. UTC stands in for one that isn't known."""
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(zone)
+    with suppress(ValueError):
+        return dt.datetime.strptime(zone.removeprefix("UTC"), "%z").tzinfo or dt.UTC
+    return dt.UTC
 
 
 def require_zone(name: str, trained: str | None, given: str | None) -> None:
