@@ -29,6 +29,7 @@ def predict(
     threshold: Annotated[float | None, Parameter(metavar="P")] = None,
     positive: Annotated[Text, Parameter(metavar="CLASS")] = None,
     interval: Annotated[float | None, Parameter(metavar="SHARE")] = None,
+    reasons: Annotated[int | None, Parameter(metavar="N")] = None,
     shap: Switch = False,
     jobs: Jobs = -1,
     force: Force = False,
@@ -48,10 +49,12 @@ def predict(
         Predict the positive one of two classes where its probability is at least this. It
         replaces the model's own cut-off.
     positive
-        The class that --threshold and --shap are about, if not the model's own.
+        The class that --threshold, --reasons and --shap are about, if not the model's own.
     interval
         Add bounds that hold this share of outcomes, such as 0.9. Needs --model auto, or a forest
         that was fitted with --set quantiles=true.
+    reasons
+        Add each row's N leading columns in words, with their values and effects.
     shap
         Add each column's contribution to the prediction.
     """
@@ -59,7 +62,7 @@ def predict(
     threads = thread_count(jobs)
     fitted = open_model(model)
     fitted = fitted.with_positive(positive, threshold)
-    wanted = Wanted(proba, threshold, interval, shap)
+    wanted = Wanted(proba, threshold, interval, shap, reasons)
     wanted.check(fitted)
     options, columns = model_reading(reading.options(), fitted.schema, fitted.origin)
     with (
@@ -69,12 +72,19 @@ def predict(
         blocks_of(table, options, columns) as blocks,
         progress_bar("Predicting", output.shows_progress(beside_results=out is None)) as progress,
     ):
-        done = 0
+        done, under_way = 0, 0.0
+
+        def advance(rows: float) -> None:
+            # Explaining one piece can take minutes, so the bar moves within it.
+            nonlocal under_way
+            under_way += rows
+            if progress:
+                progress(done + int(under_way), blocks.rows)
+
         for block in blocks.read():
-            for piece in prediction_tables(fitted, block, keep, wanted, threads):
+            for piece in prediction_tables(fitted, block, keep, wanted, threads, advance):
                 write(piece)
-                done += piece.height
-                if progress:
-                    progress(done, blocks.rows)
+                done, under_way = done + piece.height, 0.0
+                advance(0)
     if out is not None:
         output.note(f"Wrote {counted(done, 'prediction')} to {out}.")

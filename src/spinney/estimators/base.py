@@ -284,6 +284,18 @@ class ModelMethods(Estimator):
         curve = partial_dependence(self._model, self._table(X), column, self._threads)
         return dependence_table(self._model, curve)
 
+    def reasons(self, X: Any, n: int = 3) -> "pl.DataFrame":
+        """Each row's `n` leading columns in words, such as `calls = 5 (+31%)`, from SHAP values.
+
+        Returns a polars frame of `reason_1` and so on, with a null where a row has no more. Effects
+        are in the target's units, or in points of the positive class's probability; without one, of
+        the predicted class's. The largest come first, but a row that is predicted to be of that
+        class starts with those in its favour.
+        """
+        from spinney.explain.reasons import reasons
+
+        return reasons(self._model, X, n, self._threads, type(self).__name__)
+
     def shap_values(self, X: Any, raw: bool = False) -> Floats:
         """Exact SHAP values, as rows x columns, with a last axis for classes or outputs.
 

@@ -10,11 +10,13 @@ from spinney.base.arrays import Array, Floats
 from spinney.base.messages import warn
 from spinney.evaluation.table_files import features_for
 from spinney.explain.dependence import Dependence
+from spinney.explain.reasons import Written, reason_columns, require_reasons
+from spinney.explain.shap import Advance, effects_on, expected_value, explained
 from spinney.io.blocks import Block
 from spinney.learners import LEARNERS
 from spinney.model.model import Model
 from spinney.scoring.scorecard import Scorecard
-from spinney.tables.conforming import conform
+from spinney.tables.conforming import conform, conform_with_uncoded
 from spinney.tables.left_out import KEPT
 from spinney.tables.matching import find_column
 from spinney.tables.row_ids import ROW_ID
@@ -31,31 +33,52 @@ class Wanted:
     threshold: float | None = None
     interval: float | None = None
     shap: bool = False
+    reasons: int | None = None
 
     def check(self, model: Model) -> None:
         _check_classes(model, self.proba, self.threshold)
         _check_interval(model, self.interval)
         if self.shap and len(model.outputs) > 1:
             raise ValueError("--shap is for one target. For several, use shap_values in Python.")
+        if self.reasons is not None:
+            require_reasons(model, self.reasons, "--reasons")
+
+    @property
+    def explains(self) -> bool:
+        return self.shap or self.reasons is not None
 
 
 def prediction_tables(
-    model: Model, block: Block, keep: Sequence[str], wanted: Wanted, threads: int = 1
+    model: Model,
+    block: Block,
+    keep: Sequence[str],
+    wanted: Wanted,
+    threads: int = 1,
+    advance: Advance | None = None,
 ) -> Iterator[pl.DataFrame]:
     """A row for each of the block's own: its columns to `keep`, then the prediction and what is
     wanted. They come in pieces, so that rows x classes is never large.
     """
     frame = block.frame
     kept = list(dict.fromkeys(require_column(frame.columns, name, "--keep") for name in keep))
-    table = conform(features_for(model.schema, frame, [*kept, *model.outputs.names]), model.schema)
-    table, copied = table.take(block.own), [frame[name][block.own] for name in kept]
-    for span in model.row_blocks(len(table), len(model.schema) if wanted.shap else 1):
-        results = _results(model, table.take(span), wanted, threads)
+    features = features_for(model.schema, frame, [*kept, *model.outputs.names])
+    if wanted.reasons is None:
+        table, uncoded = conform(features, model.schema), {}
+    else:
+        table, uncoded = conform_with_uncoded(features, model.schema)
+    rows, copied = (
+        Written(table, uncoded).take(block.own),
+        [frame[name][block.own] for name in kept],
+    )
+    for span in model.row_blocks(len(rows.table), len(model.schema) if wanted.explains else 1):
+        results = _results(model, rows.take(span), wanted, threads, advance)
         yield _side_by_side([column[span] for column in copied], results)
 
 
-def _results(model: Model, rows: Table, wanted: Wanted, threads: int) -> list[pl.Series]:
-    predicted = model.predict(rows, threads)
+def _results(
+    model: Model, rows: Written, wanted: Wanted, threads: int, advance: Advance | None
+) -> list[pl.Series]:
+    predicted = model.predict(rows.table, threads)
     if wanted.threshold is not None:
         model = model.with_threshold(wanted.threshold)
     if model.threshold is not None and model.positive is not None:
@@ -65,9 +88,9 @@ def _results(model: Model, rows: Table, wanted: Wanted, threads: int) -> list[pl
     if wanted.proba:
         results += _probability_columns(model, predicted)
     if wanted.interval is not None:
-        results += _interval_columns(model, rows, wanted.interval, threads)
-    if wanted.shap:
-        results += _shap_columns(model, rows, predicted, threads)
+        results += _interval_columns(model, rows.table, wanted.interval, threads)
+    if wanted.explains:
+        results += _explanations(model, rows, predicted, wanted, threads, advance)
     return results
 
 
@@ -174,26 +197,27 @@ def _interval_columns(model: Model, rows: Table, share: float, threads: int) -> 
     return [pl.Series("lower", bounds[:, 0]), pl.Series("upper", bounds[:, 1])]
 
 
-def _shap_columns(model: Model, rows: Table, predicted: Floats, threads: int) -> list[pl.Series]:
-    """A column for each feature. With the expected value, they add up to what they explain."""
-    from spinney.explain.shap import expected_value, shap_values
-
-    explained = _explained(model, predicted)
-    values = shap_values(model, rows, threads)[np.arange(len(rows)), :, explained]
-    pairs = zip(model.schema.names, values.T, strict=True)
-    return [
-        pl.Series("expected_value", np.ravel(expected_value(model))[explained]),
-        *(pl.Series(f"shap_{name}", column) for name, column in pairs),
-    ]
-
-
-def _explained(model: Model, predicted: Floats) -> Array:
-    """For each row, which of its predicted numbers to explain."""
-    if model.outputs.classes is None:
-        return np.zeros(len(predicted), dtype=np.intp)
-    labels = model.outputs.classes[0].tolist()
-    if (positive := model.positive) is None:
-        warn("The shap columns explain the probability of each row's predicted class.")
-        return model.winners(predicted)
-    warn(f"The shap columns explain the probability of {labels[positive]!r}.")
-    return np.full(len(predicted), positive)
+def _explanations(
+    model: Model,
+    rows: Written,
+    predicted: Floats,
+    wanted: Wanted,
+    threads: int,
+    advance: Advance | None,
+) -> list[pl.Series]:
+    """The reasons, and a column for each feature that with the expected value adds up."""
+    if model.outputs.classes is not None:
+        given = ["reasons"] * (wanted.reasons is not None) + ["shap columns"] * wanted.shap
+        label = "each row's predicted class"
+        if model.positive is not None:
+            label = repr(model.outputs.labels[0][model.positive])
+        warn(f"The {' and '.join(given)} explain the probability of {label}.")
+    numbers = explained(model, predicted)
+    effects, columns = effects_on(model, rows.table, numbers, threads, advance), []
+    if wanted.reasons is not None:
+        columns += reason_columns(model, rows, predicted, effects, wanted.reasons)
+    if wanted.shap:
+        pairs = zip(model.schema.names, effects.T, strict=True)
+        columns.append(pl.Series("expected_value", np.ravel(expected_value(model))[numbers]))
+        columns += [pl.Series(f"shap_{name}", column) for name, column in pairs]
+    return columns

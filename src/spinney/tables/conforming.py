@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spinney.base.arrays import Floats, Matrix, is_sparse
+from spinney.base.arrays import Array, Floats, Matrix, is_sparse
 from spinney.base.forks import require_polars
 from spinney.base.messages import listing, nearest, warn
 from spinney.tables.cells import Cells, cells_of, seconds_of
@@ -27,11 +27,36 @@ _HOLDS = {"number": "numbers", "date": "dates", "duration": "durations", "catego
 
 def conform(data: Any, schema: Schema, owner: str = "the model") -> Table:
     """Match columns by name where both sides have names, and categories by value."""
+    return _coded(*_matched(data, schema, owner), schema)
+
+
+def conform_with_uncoded(
+    data: Any, schema: Schema, owner: str = "the model"
+) -> tuple[Table, dict[int, Array]]:
+    """Also, by column, the cells that no code stands for: free text and unseen categories.
+
+    Every other cell there is None.
+    """
+    source, positions = _matched(data, schema, owner)
+    table, uncoded = _coded(source, positions, schema), {}
+    for index, position in zip(schema.used, positions, strict=True):
+        column = schema.columns[index]
+        if column.kind == "category" and (lost := np.isnan(table.column(index))).any():
+            cells = cells_of(source.column(position), column.name, as_category=True)
+            levels = [None if str(level).strip() in _GAPS else level for level in cells.levels]
+            places = np.where(lost, np.nan_to_num(cells.values, nan=-1), -1).astype(np.intp)
+            uncoded[index] = np.array([*levels, None], dtype=object)[places]
+    return table, uncoded
+
+
+def _matched(data: Any, schema: Schema, owner: str) -> tuple[Source, Sequence[int]]:
     if (source := source_of_dicts(data, schema)) is not None:
-        positions: Sequence[int] = range(len(schema.used))
-    else:
-        source = source_of(data)
-        positions = _positions(source, schema, owner)
+        return source, range(len(schema.used))
+    source = source_of(data)
+    return source, _positions(source, schema, owner)
+
+
+def _coded(source: Source, positions: Sequence[int], schema: Schema) -> Table:
     # Columns that can be mostly missing only through free text, or unseen categories that were
     # already warned of.
     filled: set[int] = set()
