@@ -6,6 +6,7 @@ import pytest
 
 from spinney.evaluation import evidence
 from spinney.evaluation.fit_and_score import design_for, fit_and_score
+from spinney.explain import importance
 from spinney.explain.dependence import dependence
 from spinney.explain.importance import importances
 from spinney.explain.surrogate import surrogate_of
@@ -48,6 +49,23 @@ def test_memorised_noise_has_no_importance(settings, cv):
     assert signal.low > 0.7
     assert noise.low < 0.02
     assert abs(noise.value) < 0.06
+
+
+def test_the_terminal_and_the_report_share_one_ranking(monkeypatch):
+    monkeypatch.setattr(importance, "_PREDICTED_ROWS", 1200)
+    monkeypatch.setattr(importance, "_PREDICTED_TABLES", 1)
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    found, asked = scored(X, X @ [1, 3, 0, 2])[1], []
+
+    def predict(altered, rows):
+        asked.append(len(rows))
+        return found.predict(altered, rows)
+
+    counting = replace(found, predict=predict)
+    ranked = importances(counting)
+    assert [one.column for one in ranked] == [1, 3, 0, 2]
+    assert importance.leading_columns(counting) == [(f"x{at}", lost) for at, lost, *_ in ranked[:3]]
+    assert sum(asked) <= 1200
 
 
 def test_large_folds_keep_only_some_trees_and_say_so(monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -26,8 +27,9 @@ Predict = Callable[[Table, Rows], Floats]
 _SHUFFLED_ROWS = 5000
 _MOST_SHUFFLES = 10
 _CELLS_AT_ONCE = 2**22
-_MOST_COLUMNS = 40
-_LEADING, _CANDIDATES, _TREES_ASKED, _LEADING_ROWS = 3, 15, 10, 3000
+_LEADING, _MOST_COLUMNS, _TREES_ASKED = 3, 40, 10
+# Ranking the columns predicts about so many rows in all, or so many times the table's.
+_PREDICTED_ROWS, _PREDICTED_TABLES = 100_000, 5
 
 
 def permutation_importance(
@@ -49,6 +51,7 @@ def importance_of(
     predict: Predict,
     seed: int = 0,
     columns: Collection[int] | None = None,
+    shuffled: int = _SHUFFLED_ROWS,
 ) -> pl.DataFrame:
     """`column`, `importance`, `low` and `high`, largest first. `held.rows` index `table`.
 
@@ -56,7 +59,7 @@ def importance_of(
     """
     figures = np.zeros((len(table.schema), 3))
     if held.losses.defined and len(held.rows) > 1:
-        shuffler = _Shuffler(held, table, predict, seed)
+        shuffler = _Shuffler(held, table, predict, seed, shuffled)
         for column in range(len(figures)) if columns is None else columns:
             figures[column] = skill_gap(held.losses, shuffler.losses(column))[:3]
     else:
@@ -72,11 +75,13 @@ def importance_of(
 class _Shuffler:
     """Every column gets the same shuffles, so that its place in the table doesn't matter."""
 
-    def __init__(self, held: HeldOut, table: Table, predict: Predict, seed: int) -> None:
+    def __init__(
+        self, held: HeldOut, table: Table, predict: Predict, seed: int, shuffled: int
+    ) -> None:
         self._held, self._table, self._predict = held, table, predict
         self._by_column = Table(table.schema, table.values.tocsc()) if table.sparse else table
         generator = np.random.default_rng(seed)
-        shuffles = min(-(-_SHUFFLED_ROWS // len(held.rows)), _MOST_SHUFFLES)
+        shuffles = min(-(-shuffled // len(held.rows)), _MOST_SHUFFLES)
         self._donors = [generator.permutation(held.rows) for _ in range(shuffles)]
         # A sparse table's size is the number of its stored cells.
         self._block = max(1, _CELLS_AT_ONCE * len(table) // max(1, table.values.size))
@@ -114,42 +119,50 @@ class Importance(NamedTuple):
     high: float
 
 
+# The terminal and the report both ask.
+_RANKED: WeakKeyDictionary[Evidence, list[Importance]] = WeakKeyDictionary()
+
+
 def importances(evidence: Evidence) -> list[Importance]:
     """Largest first. Of a wide table, only the columns on which the trees gain most."""
-    model, held = evidence.model, evidence.held
-    if not held.losses.defined:
+    if evidence not in _RANKED:
+        _RANKED[evidence] = _ranked(evidence)
+    return list(_RANKED[evidence])
+
+
+def leading_columns(evidence: Evidence) -> list[tuple[str, float]]:
+    """The names and values of the first `importances`, but not those that change nothing."""
+    names = evidence.model.schema.names
+    return [(names[one.column], one.value) for one in importances(evidence)[:_LEADING] if one.value]
+
+
+def shuffled_rows(evidence: Evidence) -> int:
+    """How many of the held-out rows `importances` takes."""
+    return min(len(evidence.held.rows), _rows_for_a_column(evidence))
+
+
+def _rows_for_a_column(evidence: Evidence) -> int:
+    """Every fit ranks its columns, so that may cost only a small part of the fit."""
+    predicted = max(_PREDICTED_ROWS, _PREDICTED_TABLES * len(evidence.table))
+    return predicted // min(len(evidence.model.schema), _MOST_COLUMNS)
+
+
+def _ranked(evidence: Evidence) -> list[Importance]:
+    model = evidence.model
+    held = evidence.held.take(sample_of(len(evidence.held.rows), shuffled_rows(evidence)))
+    if not held.losses.defined or len(held.rows) < 2:
         return []
     columns = list(range(len(model.schema)))
     if len(columns) > _MOST_COLUMNS:
-        shares = model.impurity_importances(evidence.threads)
-        columns = np.argsort(-shares, kind="stable")[:_MOST_COLUMNS].tolist()
+        # The splits' gain only picks the candidates, since it favours columns with many values.
+        gains = model.thinned(_TREES_ASKED).impurity_importances(evidence.threads)
+        columns = np.argsort(-gains, kind="stable")[:_MOST_COLUMNS].tolist()
     frame = importance_of(
         held,
         evidence.table,
         lambda altered, entries: evidence.predict(altered, held.rows[entries]),
         columns=columns,
+        shuffled=min(_SHUFFLED_ROWS, _rows_for_a_column(evidence)),
     )
     positions = {model.schema.names[column]: column for column in columns}
     return [Importance(positions[name], *rest) for name, *rest in frame.rows() if name in positions]
-
-
-def leading_columns(evidence: Evidence) -> list[tuple[str, float]]:
-    """Names, each with the skill that held-out rows lose when the column is shuffled.
-
-    The splits' gain only picks the candidates, since it favours columns with many values.
-    """
-    model, held = evidence.model, evidence.held
-    gains = model.thinned(_TREES_ASKED).impurity_importances(evidence.threads)
-    candidates = [int(i) for i in np.argsort(-gains, kind="stable")[:_CANDIDATES] if gains[i] > 0]
-    sample = held.take(sample_of(len(held.rows), _LEADING_ROWS))
-    if not candidates or not sample.losses.baseline.any():
-        return []
-    found = importance_of(
-        sample,
-        evidence.table,
-        lambda altered, entries: evidence.predict(altered, sample.rows[entries]),
-        columns=candidates,
-    )
-    lost = dict(found.select("column", "importance").iter_rows())
-    names = [model.schema.names[index] for index in candidates]
-    return sorted(((name, lost[name]) for name in names), key=lambda pair: -pair[1])[:_LEADING]
