@@ -43,7 +43,7 @@ def calibration(card: Scorecard, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlim=(-0.03 * most, 1.03 * most), ylim=(-0.03 * most, 1.03 * most))
     style.note(ax, remark)
     rows = "Observed, with 95% interval" if independent else "Observed"
-    style.legend(ax, [(line, rows), (exact, "Exactly right")])
+    style.legend(ax, [(line, rows), (exact, "Exactly right")], "upper left")
     subject = "the likeliest class" if held.positive is None else _name(held, held.positive)
     across = f"Predicted probability of {subject}"
     return style.label(ax, across, "How often it was so", ("share", "share"))
@@ -89,7 +89,7 @@ def precision_recall(card: Scorecard, ax: "Axes | None" = None) -> "Axes":
     curves.draw(lambda one: (one.recall, one.precision), figure, drawstyle="steps-pre")
     if not others:
         curves.compare([0, 1], [first.base_rate] * 2, "At random")
-    return curves.finish(f"{curves.found} (recall)", "Flags that are right (precision)")
+    return curves.finish(f"{curves.found} (recall)", "Flags that are right (precision)", "best")
 
 
 def lift(card: Scorecard, ax: "Axes | None" = None) -> "Axes":
@@ -156,9 +156,9 @@ class _Curves:
         self.entries.append((line, name))
         return line
 
-    def finish(self, across: str, up: str) -> "Axes":
+    def finish(self, across: str, up: str, corner: str = "lower right") -> "Axes":
         self.ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        style.legend(self.ax, self.entries)
+        style.legend(self.ax, self.entries, corner)
         return style.label(self.ax, across, up, ("share", "share"))
 
 

@@ -23,7 +23,7 @@ _TO_THURSDAY = np.timedelta64(3, "D")
 
 
 def over_time(card: Scorecard, ax: "Axes | None" = None) -> "Axes":
-    """Actual values, predictions and the naive forecast by time, with the scored blocks shaded.
+    """Actual values, predictions and the naive forecast by time, with the scored blocks marked.
 
     The card comes from `evaluate` with `time`. Rows that share a time are averaged, as are the
     rows of each day, week or month where there are too many times to see.
@@ -42,6 +42,7 @@ def draw_over_time(card: Scorecard, ax: "Axes | None" = None, output: int = 0) -
     times, weights = held.design.times.take(held.rows), held.scored.row_weights
     clock = times.values if times.local is None else times.local
     places, points, period = _points(clock)
+    averaged = len(places) < len(held.distinct_rows)
     unit, words = style.unit_for(held.scored.values[:, output], held.predicted[:, output])
     ax = style.axes_for(ax, style.WIDE)
 
@@ -62,24 +63,24 @@ def draw_over_time(card: Scorecard, ax: "Axes | None" = None, output: int = 0) -
     ]
     if held.bounds is not None:
         low, high = map(means, held.bounds.T)
-        band = ax.fill_between(places, low, high, color=style.BLUE, alpha=0.18, linewidth=0)
-        entries.append((band, f"{COVERAGE:.0%} interval"))
+        band = ax.fill_between(places, low, high, color=style.BLUE, alpha=0.14, linewidth=0)
+        entries.append((band, f"{COVERAGE:.0%} interval" + " of a row" * averaged))
     if held.naive is not None:
         name = f"Naive: {card.naive_forecast}"
         entries.append(line(held.naive, name, PALETTE[1], linewidth=1.1, linestyle=(0, (3, 1.5))))
     if held.given is not None:
         name = held.given.title[0].upper() + held.given.title[1:]
         entries.append(line(held.to_beat, name, PALETTE[2], linewidth=1.1, linestyle=":"))
-    shaded = _shade_blocks(ax, held, clock)
+    marked = _mark_blocks(ax, held, clock)
     ax.margins(x=0.01)
     ax.xaxis.grid(False)
     outputs = held.target.outputs
     style.note(ax, f"Output {output + 1} of {len(outputs):,}" * (len(outputs) > 1))
     style.legend(ax, entries)
     name = quoted(outputs.names[output]) + words
-    if len(places) < len(held.distinct_rows):
+    if averaged:
         name += f", mean of each {period}"
-    across = ("Date" if times.dated else "Time") + " (each band is a scored block)" * shaded
+    across = ("Date" if times.dated else "Time") + " (a line starts each scored block)" * marked
     return style.label(ax, across, name, ("date" if times.dated else "number", "number"))
 
 
@@ -99,13 +100,12 @@ def _points(clock: Array) -> tuple[Array, Rows, str]:
     return distinct[firsts + (counts - 1) // 2], points[ranks], period
 
 
-def _shade_blocks(ax: "Axes", held: HeldOut, clock: Array) -> bool:
-    """Every other block, up to where the next begins."""
+def _mark_blocks(ax: "Axes", held: HeldOut, clock: Array) -> bool:
+    """Whether there were few enough to mark."""
     blocks = held.design.units[held.rows]
     present = np.unique(blocks)
     if not 1 < len(present) <= _MOST_BLOCKS:
         return False
-    edges = [*(clock[blocks == block].min() for block in present), clock.max()]
-    for start, end in zip(edges[:-1:2], edges[1::2], strict=True):
-        ax.axvspan(start, end, color=style.FAINT, alpha=0.5, linewidth=0, zorder=0)
+    for block in present:
+        ax.axvline(clock[blocks == block].min(), color=style.LINE, linewidth=0.7, zorder=1)
     return True

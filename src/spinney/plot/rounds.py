@@ -43,7 +43,7 @@ def learning_curve(model: Any, ax: "Axes | None" = None) -> "Axes":
         [line] = ax.plot(np.arange(len(values)), values, dashes, color=colour, label=words)
         entries.append((line, words))
     style.note(ax, f"The first of {len(fitted.parts):,} parts" * (len(fitted.parts) > 1))
-    style.legend(ax, entries)
+    style.legend(ax, entries, "best")
     return style.label(ax, "Rounds", name, ("count", "number"))
 
 

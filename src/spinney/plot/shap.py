@@ -14,6 +14,7 @@ from spinney.explain.wording import amount, cell, digits_to_tell_apart, percent,
 from spinney.model.model import Model
 from spinney.plot import style
 from spinney.plot.arguments import model_of, rows_for, threads_of
+from spinney.tables.positive import answer_yes
 from spinney.tables.table import Table
 
 if TYPE_CHECKING:
@@ -146,8 +147,8 @@ def shap_summary(model: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
     notes += [f"A random {len(table):,} of {len(whole):,} rows."] * (len(table) < len(whole))
     style.note(ax, " ".join(notes))
     keys = [
-        (_LOW, "Low value"),
-        (_HIGH, "High value"),
+        (_LOW, "Low, or no"),
+        (_HIGH, "High, or yes"),
         *[(_UNRANKED, "Category or missing")] * grey,
     ]
     dots = [(Line2D([], [], linestyle="", marker="o", color=own), words) for own, words in keys]
@@ -164,8 +165,10 @@ def shap_summary(model: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
 def _ranks(table: Table, index: int) -> Floats:
     """From 0 to 1, so that an outlier takes no colour from the rest. NaN if there is no order."""
     cells, ranks = table.column(index), np.full(len(table), np.nan)
-    known = ~np.isnan(cells)
-    if known.any() and not table.schema.columns[index].unordered:
+    column, known = table.schema.columns[index], ~np.isnan(cells)
+    if column.unordered and (yes := answer_yes(column.categories)) is not None:
+        ranks[known] = cells[known] == yes
+    elif known.any() and not column.unordered:
         own = midranks(cells[known])
         ranks[known] = (own - own.min()) / np.ptp(own) if np.ptp(own) else 0.5
     return ranks

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from spinney.base.arrays import Array, Floats
+from spinney.base.arrays import Array
 from spinney.base.messages import printable
 from spinney.explain.pictures.colours import PALETTE
 from spinney.explain.pictures.markup import FAINT, INK, LINE, MUTED, Style
@@ -113,35 +113,34 @@ def name_rows(ax: "Axes", names: Sequence[str]) -> None:
         literal(text)
 
 
-def legend(ax: "Axes", entries: Sequence[tuple[Any, str]], place: Any = "above") -> None:
-    """Of artists with their names. Above the plot, it can hide no data."""
-    width = room(ax)[0]
-    names = [clipped(name, 0.7 * width) for _, name in entries]
-    options: dict[str, Any] = {"loc": place, "framealpha": 0.85, "edgecolor": "none"}
-    if place == "above":
-        widths = [Style(SMALL).width(name) * _MEASURED + 30 for name in names]
-        columns = len(names)
-        while columns > 1 and sum(map(max, np.array_split(widths, columns))) > 0.9 * width:
+def legend(ax: "Axes", entries: Sequence[tuple[Any, str]], corner: Any = None) -> None:
+    """Of artists with their names: in a `corner` that is free, or else in room made at the top."""
+    width, height = room(ax)
+    names = [clipped(name, 0.6 * width) for _, name in entries]
+    columns = 1
+    if corner is None:
+        widths, columns = [Style(SMALL).width(name) * _MEASURED + 30 for name in names], len(names)
+        while columns > 1 and sum(map(max, np.array_split(widths, columns))) > width - 50:
             columns -= 1
-        options = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
-        options |= {"ncols": columns, "frameon": False, "columnspacing": 1.2}
-        # A note would lie in the same place.
-        options["title"] = ax.get_title("right")
-        ax.set_title("", loc="right")
+        needed = 6 + 14 * -(-len(names) // columns)
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom, top + (top - bottom) * needed / max(needed, height - 45 - needed))
     # matplotlib may leave out a name that starts with an underscore, so names are set afterwards.
     box = ax.legend(
         [artist for artist, _ in entries],
         ["name"] * len(entries),
+        loc=corner or "upper left",
+        ncols=columns,
         fontsize=SMALL,
-        title_fontsize=SMALL,
-        alignment="left",
         labelcolor=INK,
         facecolor="white",
+        edgecolor="none",
+        framealpha=0.9,
+        borderaxespad=0.6 if corner else 0,
+        columnspacing=1.2,
         handlelength=1.6,
         handletextpad=0.5,
-        **options,
     )
-    literal(box.get_title()).set_color(MUTED)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set_text(name)
         literal(text)
@@ -156,10 +155,6 @@ def unit_for(*values: Array) -> tuple[float, str]:
     """What to divide the values by so that they can be drawn, and words for the axis."""
     huge = any((np.abs(own[np.isfinite(own)]) > _HUGE).any() for own in values)
     return (_HUGE, f" (× {_HUGE:g})") if huge else (1.0, "")
-
-
-def as_dates(seconds: Floats) -> Array:
-    return np.asarray(np.round(seconds * 1e3).astype(np.int64).astype("datetime64[ms]"))
 
 
 def class_name(outputs: Outputs, code: int) -> str:
@@ -186,7 +181,7 @@ class _TickText:
         # A tick at zero may be off by rounding.
         value = 0.0 if abs(value) < 1e-9 * (high - low) else value
         if self.unit == "share":
-            return f"{100 * value:z.10g}%"
+            return f"{100 * value:z.10g}%" * (abs(value) < 1 + 1e-9)
         comma = "" if _YEARS[0] < low < high < _YEARS[1] else ","
         return f"{value:z{comma}.13g}"
 
