@@ -113,10 +113,11 @@ class _Curves:
         totals = np.bincount(held.scored.codes, held.scored.row_weights, held.predicted.shape[1])
         present = np.flatnonzero(totals)
         if len(present) < 2 or (held.positive is not None and not totals[held.positive]):
-            absent = totals.argmin() if held.positive is None else held.positive
+            found = f"all scored rows are {_name(held, present[0])}"
+            if held.positive is not None and len(present) > 1:
+                found = f"no scored row is {_name(held, held.positive)}"
             raise ValueError(
-                f"plot.{plot} compares a class with the rest, but no scored row has the class "
-                f"{_name(held, int(absent))}. Score rows of both kinds."
+                f"plot.{plot} compares a class with the rest, but {found}. Score rows of both kinds."
             )
         chosen = present[commonest(totals[present])] if held.positive is None else [held.positive]
         self.rankings = {_name(held, code): ranking_of(held, code) for code in chosen}

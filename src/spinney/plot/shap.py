@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spinney.base.arrays import Floats, Rows, is_sparse
-from spinney.base.messages import counted, shortened
+from spinney.base.messages import counted
 from spinney.base.sums import midranks
 from spinney.evaluation.evidence import sample_of
-from spinney.explain.shap import expected_value, shap_values
-from spinney.explain.wording import amount, cell, digits_to_tell_apart, percent, quoted
+from spinney.explain.reasons import Written, values_in_words
+from spinney.explain.shap import effects_on, expected_value, explained
+from spinney.explain.wording import digits_to_tell_apart, percent, quoted
 from spinney.model.model import Model
 from spinney.plot import style
 from spinney.plot.arguments import model_of, rows_for, threads_of
+from spinney.tables.conforming import conform_with_uncoded
 from spinney.tables.positive import answer_yes
 from spinney.tables.table import Table
 
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_STEPS, _MOST_SWARMS, _MOST_ROWS = 10, 15, 1000
-_LONGEST_VALUE = 24
 _SWARM_BINS, _SWARM_HEIGHT = 100, 0.38
 _LOW, _MIDDLE, _HIGH, _UNRANKED = style.BLUE, "#d8c9b8", style.ORANGE, "#8a8f96"
 
@@ -33,18 +34,24 @@ def explanation(model: Any, row: Any, ax: "Axes | None" = None) -> "Axes":
     probability of the positive class, or if there is none, of the row's predicted class.
     """
     fitted = model_of(model, "explanation")
-    table = rows_for(model, _as_rows(row, fitted))
+    rows = Written(
+        *conform_with_uncoded(_as_rows(row, fitted), fitted.schema, type(model).__name__)
+    )
+    table = rows.table
     if len(table) != 1:
         raise ValueError(
             f"row has {counted(len(table), 'row')}, but plot.explanation is for one. Give one, "
             "such as X[:1], or use plot.shap_summary for many."
         )
     predicted = fitted.predict(table)
-    [explained] = _explained(fitted, predicted)
-    effects = shap_values(fitted, table)[0, :, explained]
-    start, end = expected_value(fitted)[explained], predicted[0, explained]
+    [which] = _explained(fitted, predicted)
+    [effects] = effects_on(fitted, table, np.array([which]))
+    start, end = expected_value(fitted)[which], predicted[0, which]
     order = _leading(np.abs(effects), _MOST_STEPS)
-    names = [f"{quoted(fitted.schema.names[at])} = {_value(table, at)}" for at in order]
+    names = [
+        f"{quoted(fitted.schema.names[at])} = {values_in_words(rows, at, np.arange(1))[0]}"
+        for at in order
+    ]
     steps, others = effects[order], np.delete(effects, order)
     if others.any():
         names.append(counted(np.count_nonzero(others), "other column"))
@@ -55,7 +62,7 @@ def explanation(model: Any, row: Any, ax: "Axes | None" = None) -> "Axes":
     style.name_rows(ax, ["Expected value", *names, "Prediction"])
     across = f"Predicted {quoted(fitted.outputs.names[0])}"
     if shares:
-        across = f"Probability of {style.class_name(fitted.outputs, explained)}"
+        across = f"Probability of {style.class_name(fitted.outputs, which)}"
     return style.label(ax, across, "", ("share" if shares else "number", "names"))
 
 
@@ -72,24 +79,13 @@ def _as_rows(row: Any, model: Model) -> Any:
 
 
 def _explained(model: Model, predicted: Floats) -> Rows:
-    """For each row, which of its predicted numbers to explain."""
-    if model.outputs.classes is None or model.positive is not None:
-        return np.full(len(predicted), model.positive or 0)
-    return model.winners(model.outputs.per_output(predicted)[0])
+    """Of several outputs, the first."""
+    return explained(model, model.outputs.per_output(predicted)[0])
 
 
 def _leading(sizes: Floats, most: int) -> Rows:
     """The columns that have any effect, the largest first."""
     return np.argsort(-sizes, kind="stable")[: max(1, min(most, np.count_nonzero(sizes)))]
-
-
-def _value(table: Table, index: int) -> str:
-    column, [value] = table.schema.columns[index], table.column(index)
-    if np.isnan(value):
-        return "(text)" if column.text else "missing"
-    if column.kind == "category":
-        return shortened(quoted(column.categories[int(value)]), _LONGEST_VALUE)
-    return amount(value, 6) if column.kind == "number" else cell(value, column.kind)
 
 
 def _waterfall(ax: "Axes", start: float, steps: Floats, end: float, shares: bool) -> None:
@@ -129,8 +125,9 @@ def shap_summary(model: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
     if not len(whole):
         raise ValueError("X has no rows. Give the rows to explain.")
     table, threads = whole.take(sample_of(len(whole), _MOST_ROWS)), threads_of(model)
-    explained = _explained(fitted, fitted.predict(table, threads))
-    effects = shap_values(fitted, table, threads)[np.arange(len(table)), :, explained]
+    effects = effects_on(fitted, table, _explained(fitted, fitted.predict(table, threads)), threads)
+    divisor, remark = style.unit_for(effects)
+    effects /= divisor
     order = _leading(np.abs(effects).mean(axis=0), _MOST_SWARMS)
     ax = style.axes_for(ax, style.rows_size(len(order), 7.2, 0.36))
     ax.axvline(0, color=style.LINE, linewidth=0.8, zorder=0.9)
@@ -159,7 +156,7 @@ def shap_summary(model: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
     elif outputs.classes is not None:
         subject = "probability of each row's predicted class"
     unit: style.Unit = "number" if outputs.classes is None else "share"
-    return style.label(ax, f"Effect on the {subject}", "", (unit, "names"))
+    return style.label(ax, f"Effect on the {subject}{remark}", "", (unit, "names"))
 
 
 def _ranks(table: Table, index: int) -> Floats:

@@ -181,7 +181,7 @@ class _TickText:
         # A tick at zero may be off by rounding.
         value = 0.0 if abs(value) < 1e-9 * (high - low) else value
         if self.unit == "share":
-            return f"{100 * value:z.10g}%" * (abs(value) < 1 + 1e-9)
+            return f"{100 * value:z.10g}%" if abs(value) < 1 + 1e-9 else ""
         comma = "" if _YEARS[0] < low < high < _YEARS[1] else ","
         return f"{value:z{comma}.13g}"
 
@@ -203,7 +203,7 @@ def _ticks(axis: "Axis", unit: Unit, points: float | None) -> None:
     words = _TickText(axis, unit)
     axis.set_major_formatter(ticker.FuncFormatter(words))
     low, high = sorted(axis.get_view_interval())
-    for count in range(6, 1, -1):
+    for count in range(7, 1, -1):
         locator: ticker.Locator = ticker.MaxNLocator(
             count, steps=[1, 2, 5, 10], integer=unit == "count"
         )
