@@ -117,7 +117,7 @@ class _Curves:
             if held.positive is not None and len(present) > 1:
                 found = f"no scored row is {_name(held, held.positive)}"
             raise ValueError(
-                f"plot.{plot} compares a class with the rest, but {found}. Score rows of both kinds."
+                f"plot.{plot} compares a class with the rest, but {found}. Score rows of both."
             )
         chosen = present[commonest(totals[present])] if held.positive is None else [held.positive]
         self.rankings = {_name(held, code): ranking_of(held, code) for code in chosen}

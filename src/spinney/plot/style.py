@@ -49,7 +49,7 @@ def axes_for(ax: "Axes | None", size: Size = SQUARE) -> "Axes":
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained", facecolor="white")[1]
     if not isinstance(ax, Axes):
         raise TypeError(
             f"ax is a {type(ax).__name__}. Give one matplotlib Axes, or leave it out for a new one."
