@@ -131,6 +131,10 @@ class Estimator(BaseEstimator):
         """Spinney's own model, with the `threshold` that is set now: that needs no refit."""
         return self._model
 
+    @model_.setter
+    def model_(self, model: Model) -> None:
+        self.__dict__.update(model_=model, _views_={})
+
     @property
     def _model(self) -> Model:
         own = vars(self)
