@@ -4,6 +4,14 @@
 #define SPINNEY_SHAPLEY_LANES_H
 
 #include <stddef.h>
+#include <stdint.h> /* for __GLIBC__ */
+
+/* Where the loader can, it picks one of two builds of each function. They give the same bits. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define WIDE __attribute__((target_clones("avx2", "default"))) static
+#else
+#define WIDE static inline
+#endif
 
 typedef struct {
     const double *points, *weights;
@@ -15,9 +23,9 @@ typedef struct {
 #define NEVER_ZERO 1e-300
 
 /* Multiply in a column's line, keeping its inverse for when the column is tested again. */
-static inline void multiply_line(Grid grid, double cover, const double *restrict slope,
-                                 const double *restrict before, double *restrict after,
-                                 double *restrict inverse) {
+WIDE void multiply_line(Grid grid, double cover, const double *restrict slope,
+                        const double *restrict before, double *restrict after,
+                        double *restrict inverse) {
     for (ptrdiff_t point = 0, at = 0; point < grid.count; point++, at += grid.lanes) {
         double t = grid.points[point];
         for (ptrdiff_t lane = 0; lane < grid.lanes; lane++) {
@@ -28,15 +36,13 @@ static inline void multiply_line(Grid grid, double cover, const double *restrict
     }
 }
 
-static inline void multiply_curve(Grid grid, const double *restrict factor,
-                                  double *restrict curve) {
+WIDE void multiply_curve(Grid grid, const double *restrict factor, double *restrict curve) {
     for (ptrdiff_t at = 0; at < grid.count * grid.lanes; at++) curve[at] *= factor[at];
 }
 
 /* Add a leaf to `below`, and its share to the column that was tested last. */
-static inline void add_leaf(Grid grid, double value, double cover, const double *restrict slope,
-                            const double *restrict others, double *restrict below,
-                            double *restrict credit) {
+WIDE void add_leaf(Grid grid, double value, double cover, const double *restrict slope,
+                   const double *restrict others, double *restrict below, double *restrict credit) {
     for (ptrdiff_t point = 0, at = 0; point < grid.count; point++, at += grid.lanes) {
         double t = grid.points[point], weight = grid.weights[point];
         for (ptrdiff_t lane = 0; lane < grid.lanes; lane++) {
@@ -48,9 +54,9 @@ static inline void add_leaf(Grid grid, double value, double cover, const double 
 }
 
 /* Add `sign` times the integral of `below` with one column's line replaced by its slope. */
-static inline void add_integral(Grid grid, double sign, const double *restrict slope,
-                                const double *restrict inverse, const double *restrict below,
-                                double *restrict credit) {
+WIDE void add_integral(Grid grid, double sign, const double *restrict slope,
+                       const double *restrict inverse, const double *restrict below,
+                       double *restrict credit) {
     for (ptrdiff_t point = 0, at = 0; point < grid.count; point++, at += grid.lanes) {
         double weight = sign * grid.weights[point];
         for (ptrdiff_t lane = 0; lane < grid.lanes; lane++)
@@ -58,7 +64,7 @@ static inline void add_integral(Grid grid, double sign, const double *restrict s
     }
 }
 
-static inline void add_curves(ptrdiff_t size, const double *restrict part, double *restrict sum) {
+WIDE void add_curves(ptrdiff_t size, const double *restrict part, double *restrict sum) {
     for (ptrdiff_t at = 0; at < size; at++) sum[at] += part[at];
 }
 
