@@ -1,8 +1,8 @@
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from spinney.plot.classes import calibration_points
 
 from spinney.evaluation import evidence
 from spinney.evaluation.fit_and_score import design_for, fit_and_score
@@ -12,8 +12,6 @@ from spinney.explain.surrogate import surrogate_of
 from spinney.learn.cart import Cart
 from spinney.learn.forest import Forest
 from spinney.learn.multiway import C45
-from spinney.reporting.charts import calibration
-from spinney.reporting.page import _verdict
 from spinney.scoring.designs import Plan
 from spinney.scoring.scorecard import held_out_of
 from tests.explain.mixed import mixed_table, three_classes
@@ -74,22 +72,7 @@ def test_the_surrogate_agrees_only_where_a_small_tree_can():
 def test_calibration_counts_the_rarer_class():
     X = np.repeat([0.0, 1.0], 1000)[:, None]
     y = np.arange(2000) % 10 < np.where(X[:, 0], 6, 1)
-    stated, observed, sizes = calibration(held_out_of(scored(X, y, Cart())[0]))
+    stated, observed, sizes = calibration_points(held_out_of(scored(X, y, Cart())[0]))
     assert sizes.sum() == pytest.approx(2000)
     for side, rate in ((stated < 0.3, 0.1), (stated > 0.3, 0.6)):
         assert np.average(observed[side], weights=sizes[side]) == pytest.approx(rate)
-
-
-@pytest.mark.parametrize(
-    ("skill", "interval", "words"),
-    [
-        (0.84, (0.81, 0.87), "is 84% lower than .* from 81% to 87% lower, so the gain is unlikely"),
-        (0.03, (-0.12, 0.15), "is 3.0% lower .* 12% higher to 15% lower, so it may be no better"),
-        (-0.5, (-0.7, -0.3), "is 50% higher .* 30% to 70% higher, so the model is worse"),
-        (0.9999, (np.nan, np.nan), "is over 99.9% lower .* no interval"),
-        (np.nan, (np.nan, np.nan), "undefined"),
-    ],
-)
-def test_the_opening_sentence(skill, interval, words):
-    card = replace(scored(*mixed_table(30))[0], skill=skill, interval=interval)
-    assert re.search(words, " ".join(_verdict(card)))

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from spinney.base.threads import thread_count
 from spinney.cli import output, own_output
 from spinney.cli.files import guard_outputs, open_model
-from spinney.cli.flags import WORKED_OUT, Force, Jobs, ModelPath, ReadFlags, TablePath
+from spinney.cli.flags import WORKED_OUT, Force, Jobs, ModelPath, ReadFlags, TablePath, Text
 from spinney.evaluation.fit_and_score import design_for, fit_and_score, score_model
 from spinney.evaluation.table_files import plan_of, read_new_rows
 from spinney.evaluation.training_rows import is_training_table
@@ -22,6 +22,7 @@ def report(
     /,
     *,
     out: Annotated[str, Parameter(help="The page to write.", metavar="FILE.html")],
+    title: Annotated[Text, Parameter(help="The page's heading.", metavar="TEXT")] = None,
     jobs: Jobs = -1,
     force: Force = False,
     reading: ReadFlags = WORKED_OUT,
@@ -45,5 +46,5 @@ def report(
         )
     else:
         result = score_model(saved, data, threads)
-    Report.of(result, Source.of(file)).write(out)
+    Report.of(result, Source.of(file), title).write(out)
     output.say(f"Wrote the report to {out}.")

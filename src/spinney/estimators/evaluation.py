@@ -80,7 +80,8 @@ def report(
     estimator: Any,
     X: Any,
     y: Any,
-    path: str | PathLike[str],
+    path: str | PathLike[str] | None = None,
+    title: str | None = None,
     *,
     cv: Any = None,
     test: tuple[Any, Any] | None = None,
@@ -92,9 +93,10 @@ def report(
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Scorecard:
-    """Score an estimator as `evaluate` does, write one HTML page on it, and return the scorecard.
+    """Score an estimator as `evaluate` does, make one HTML page on it, and return the scorecard.
 
-    The page needs no network and runs no script. The keywords are those of `evaluate`. For an
+    The page is written to `path`, or without one is shown in the notebook. It needs no network and
+    runs no script. `title` is its heading, and the other keywords are those of `evaluate`. For an
     estimator that is not Spinney's own, it has the scores and their charts, but no importance,
     partial dependence or tree.
     """
@@ -105,20 +107,30 @@ def report(
             f"y has {np.shape(y)[1]} columns of classes, but a report is for one. Write one for "
             "each, or use evaluate."
         )
+    if not isinstance(title, str | None):
+        raise TypeError(f"title must be text, not {title!r}.")
+    from spinney.reporting import notebook
     from spinney.reporting.page import Report, Source
 
     rows, new = len(request.sample), request.test
-    # Opened first, so that a path that can't be written costs no fit.
-    with replacing(path) as temporary:
+
+    def scored() -> Report:
         result = _evaluated(estimator, request, explain=True)
         source = Source(rows) if new is None else Source(len(new), training=("", rows))
         if result.evidence is None:
             names = held_out_of(result.card).target.outputs.names
-            page = Report(result.card, names, type(estimator).__name__, source)
-        else:
-            page = Report.of(result, source)
-        page.write(temporary)
-    return _announced(result.card)
+            return Report(result.card, names, type(estimator).__name__, source, title=title)
+        return Report.of(result, source, title)
+
+    # The page's place is found first, so that having none costs no fit.
+    if path is None:
+        show, page = notebook.viewer(), scored()
+        show(page.html())
+    else:
+        with replacing(path) as temporary:
+            page = scored()
+            page.write(temporary)
+    return _announced(page.card)
 
 
 def _evaluated(estimator: Any, request: Request, *, explain: bool = False) -> Evaluation:

@@ -1,8 +1,8 @@
 """The report: one HTML file that needs no network and runs no script."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
 from os import PathLike
 from pathlib import PurePath
@@ -13,7 +13,6 @@ import numpy as np
 from markupsafe import Markup
 
 from spinney._version import VERSION
-from spinney.base.arrays import Array
 from spinney.base.files import replacing
 from spinney.base.messages import counted, printable
 from spinney.evaluation.evidence import Evidence
@@ -25,18 +24,16 @@ from spinney.explain.outline import Outline
 from spinney.explain.pictures.figure import tree_svg
 from spinney.explain.pictures.markup import NAMESPACE
 from spinney.explain.surrogate import surrogate_of
-from spinney.explain.wording import amount, cell, percent, quoted
 from spinney.io.source import STANDARD_INPUT
 from spinney.learners import learner_of, title_of
 from spinney.model.model import Model
-from spinney.reporting import charts
+from spinney.plot.drivers import MOST_BARS
+from spinney.reporting import charts, opening, skill, tables
 from spinney.scoring import scorecard
 from spinney.scoring.scorecard import Scorecard, held_out_of
-from spinney.tables.schema import Column
-from spinney.tables.table import Table
 
-_BARS, _CURVES, _MOST_COLUMNS, _EXAMPLES = 15, 6, 200, 4
-_TREE_WIDTH = 980
+_CURVES = 6
+_TREE_WIDTH = 1300
 # A tree of at most the first many nodes is drawn whole, and a larger one to about the second.
 _WHOLE_TREE, _TREE_TOP = 120, 40
 _LONGEST_NAME = 200
@@ -75,19 +72,21 @@ class Report:
     learner: str
     source: Source
     evidence: Evidence | None = None
+    title: str | None = None
 
     @classmethod
-    def of(cls, result: Evaluation, source: Source) -> "Report":
+    def of(cls, result: Evaluation, source: Source, title: str | None = None) -> "Report":
         model = result.model
         trees = f" of {counted(model.tree_count, 'tree')}" * learner_of(model).ensemble
-        return cls(
-            result.card, model.outputs.names, title_of(model) + trees, source, result.evidence
-        )
+        learner = title_of(model) + trees
+        return cls(result.card, model.outputs.names, learner, source, result.evidence, title)
 
     def html(self) -> str:
         sections = _scores(self)
-        if self.evidence is not None:
-            sections |= _drivers(self.evidence) | _tree(self.evidence) | _columns(self.evidence)
+        if (evidence := self.evidence) is not None:
+            table = evidence.table
+            sections |= _drivers(evidence) | _tree(evidence)
+            sections |= {"columns": tables.columns(table), "column_count": len(table.schema)}
         return _template().render(report=self, version=VERSION, **sections)
 
     def write(self, path: str | PathLike[str]) -> None:
@@ -124,21 +123,24 @@ def _template() -> jinja2.Template:
 
 
 def _scores(report: Report) -> dict[str, Any]:
-    card, held = report.card, held_out_of(report.card)
-    if card.classes is None:
-        figures, confusion = charts.regression_figures(held, report.targets), None
-    else:
-        figures, confusion = [charts.calibration_figure(held)], charts.confusion(card)
+    card = report.card
+    lead, *others = charts.of_card(card)
+    first_warnings, later_warnings = opening.warnings_by_place(card)
     return {
-        "title": _short(", ".join(report.targets)),
-        "verdict": _verdict(card),
-        "naive": _naive_verdict(card),
-        "figures": scorecard.figures(card),
-        "charts": figures,
-        "confusion": confusion,
-        "weighted": held.target.weights is not None,
-        # The page has a confusion matrix of its own.
-        "grids": scorecard.grids(replace(card, confusion=None)),
+        "title": report.title or f"Predicting {_short(', '.join(report.targets))}",
+        "today": date.today(),
+        "verdict": opening.verdict(card),
+        "basis": opening.basis(card),
+        "answers": opening.answers(card),
+        "first_warnings": first_warnings,
+        "later_warnings": later_warnings,
+        "skill": skill.in_words(card),
+        "figures": tables.figures(card),
+        "lead": lead,
+        "charts": others,
+        "confusion": None if card.classes is None else tables.confusion(card),
+        "weighted": held_out_of(card).target.weights is not None,
+        "grids": tables.grids(card),
     }
 
 
@@ -147,18 +149,13 @@ def _drivers(evidence: Evidence) -> dict[str, Any]:
     ranked = importances(evidence)
     leading = [one.column for one in ranked[:_CURVES] if one.value > 0]
     curves = [curve for column in leading if (curve := dependence(evidence, column))]
-    _, followed, legend = charts.followed(model)
-    shown = ranked[:_BARS]
+    shown = [(model.schema.names[one.column], *one[1:]) for one in ranked[:MOST_BARS]]
     return {
-        "importance": shown and charts.importance_chart(shown, model.schema.names),
-        "ranking": [
-            (model.schema.names[one.column], *map(scorecard.score, one[1:])) for one in shown
-        ],
+        "importance": shown and charts.of_importance(shown),
+        "ranking": [(name, *map(scorecard.score, rest)) for name, *rest in shown],
         "tested": len(ranked),
-        "panels": charts.dependence_figures(curves, model),
+        "panels": charts.of_dependence(curves, model),
         "panel_rows": max((curve.rows for curve in curves), default=0),
-        "followed": followed,
-        "legend": legend,
     }
 
 
@@ -188,96 +185,3 @@ def _top_of(model: Model) -> Outline:
         return Outline(model)
     depth = int(np.searchsorted(sizes, _TREE_TOP, side="right")) - 1
     return Outline(model, max_depth=max(depth, int(sizes[1] <= _WHOLE_TREE)))
-
-
-def _columns(evidence: Evidence) -> dict[str, Any]:
-    table = evidence.table
-    columns = table.schema.columns[:_MOST_COLUMNS]
-    first = Table(table.schema, table.values[:, : len(columns)], table.texts)
-    rows = [_described(column, first.identities(index)) for index, column in enumerate(columns)]
-    return {"columns": rows, "column_count": len(table.schema)}
-
-
-def _described(column: Column, cells: Array) -> tuple[str, str, str, str]:
-    """The column's name, type, share of missing cells and values."""
-    if column.ignored:
-        return column.name, "ignored", "", ""
-    known = cells[~np.isnan(cells)]
-    missing = percent(1 - len(known) / len(cells)) if len(known) < len(cells) else ""
-    if not len(known):
-        values = ""
-    elif column.text:
-        values = f"{len(np.unique(known)):,} different"
-    elif column.kind == "category":
-        codes = np.flatnonzero(np.bincount(known.astype(np.intp)))
-        examples = [_short(quoted(column.categories[code]), 24) for code in codes[:_EXAMPLES]]
-        values = f"{len(codes):,}: " + ", ".join(examples + ["…"] * (len(codes) > _EXAMPLES))
-    else:
-        ends = known.min(), known.max()
-        numbers = column.kind == "number"
-        values = " to ".join(amount(end, 6) if numbers else cell(end, column.kind) for end in ends)
-    return column.name, "ordered category" if column.ordered else column.type_name, missing, values
-
-
-def _verdict(card: Scorecard) -> tuple[str, str]:
-    """The opening: how much better than no model, and how sure that is."""
-    error, baseline = "the model's squared error", "always predicting the training mean"
-    if card.classes is not None:
-        error = "the squared error of the model's probabilities"
-        baseline = "always giving each class its share of the training rows"
-    given, rival = held_out_of(card).given, "no model"
-    if given is not None:
-        baseline, rival = given.title, "that baseline"
-    if not math.isfinite(card.skill):
-        return (
-            f"The model's skill is undefined, so it can't be compared with {baseline}.",
-            "The warnings below say why.",
-        )
-    change = f"{_change(card.skill)} than" if card.skill else "the same as"
-    return (
-        f"On unseen rows, {error} is {change} that of {baseline}.",
-        _certainty(*card.interval, rival),
-    )
-
-
-def _naive_verdict(card: Scorecard) -> tuple[str, str]:
-    """What is said in bold, which is only bad news, and the rest."""
-    skill, name = card.naive_skill, card.naive_forecast
-    if skill is None or name is None:
-        return "", ""
-    if skill == 0:
-        return "The model only ties a naive forecast.", f"That is {name}."
-    if skill > 0:
-        return "", f"The error is {_change(skill)} than that of the best naive forecast, {name}."
-    detail = f"Its squared error is {_change(skill)} than that of {name}."
-    if math.isinf(skill):
-        detail = f"That is {name}, which makes no error."
-    return "The model loses to a naive forecast.", detail
-
-
-def _certainty(low: float, high: float, rival: str) -> str:
-    if not (math.isfinite(low) and math.isfinite(high)):
-        return "There is no interval, so how sure that is can't be said."
-    if low > 0:
-        span, meaning = f"{_size(low)} to {_change(high)}", "the gain is unlikely to be chance"
-    elif high < 0:
-        span, meaning = f"{_size(high)} to {_change(low)}", f"the model is worse than {rival}"
-    else:
-        span, meaning = f"{_change(low)} to {_change(high)}", f"it may be no better than {rival}"
-    return f"The 95% interval runs from {span}, so {meaning}."
-
-
-def _change(skill: float) -> str:
-    return f"{_size(skill)} {'higher' if skill < 0 else 'lower'}"
-
-
-def _size(skill: float) -> str:
-    """Whole percentages, but never rounded to none or all."""
-    size = abs(skill)
-    if 0 < size < 0.0005:
-        return "under 0.1%"
-    if 0.9995 <= skill < 1:
-        return "over 99.9%"
-    if size >= 1e6:
-        return f"{100 * size:.2g}%"
-    return f"{size:.1%}" if 0 < size < 0.095 or 0.985 < skill < 1 else f"{size:,.0%}"
