@@ -85,6 +85,7 @@ def fit(
     predictions: Annotated[Text, Parameter(metavar="FILE", group=SCORING)] = None,
     keep: Annotated[Texts, Parameter(metavar="COLUMN", group=SCORING)] = (),
     report: Annotated[Text, Parameter(metavar="FILE.html", group=SCORING)] = None,
+    title: Annotated[Text, Parameter(metavar="TEXT", group=SCORING)] = None,
     cut_off: CutOffFlags = NO_CUT_OFF,
     reading: ReadFlags = WORKED_OUT,
 ) -> None:
@@ -108,11 +109,15 @@ def fit(
         Copy this column, such as an id, to --predictions. It is no feature. May be repeated.
     report
         Write a one-page HTML report to this file.
+    title
+        The report's heading.
     """
     check_seed_and_jobs(seed, jobs)
     scoring.check()
     cut_off.check()
     _check_test(test, scoring)
+    if title is not None and report is None:
+        raise ValueError(f"--title {title!r} is the report's heading. Add --report FILE.html.")
     kind = LEARNERS[model]
     chosen = chosen_settings(kind, assignments, trees, log_target=log_target)
     roles = replace(roles_of(target, columns, scoring, text=reads_text(kind, chosen)), keep=keep)
@@ -175,7 +180,7 @@ def fit(
     if report is not None:
         from spinney.reporting.page import Report, Source
 
-        Report.of(result, Source.of(scored, None if new is None else file)).write(report)
+        Report.of(result, Source.of(scored, None if new is None else file), title).write(report)
     leading = leading_columns(result.evidence) if result.evidence else []
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}
