@@ -122,11 +122,11 @@ def _of_intervals(card: Scorecard, held: HeldOut) -> Iterator[Answer]:
     actual, held_share = held.scored.values[:, 0], share(card.coverage)
     low, high = (_quantile(actual, (1 + side * COVERAGE) / 2, held) for side in (-1, 1))
     yield Answer(
-        "Ranges that held",
+        "Intervals that held",
         held_share,
-        f"Each prediction has a range that should hold the actual value {share(COVERAGE)} of the "
+        f"Each prediction has an interval, meant to hold the actual value {share(COVERAGE)} of the "
         f"time. They held {held_share} of the time, and are {amount(card.width)} wide on average.",
-        f"One range for all rows would be {amount(high - low)} wide.",
+        f"One interval for all rows would be {amount(high - low)} wide.",
     )
 
 
@@ -154,7 +154,8 @@ def _of_classes(card: Scorecard, held: HeldOut) -> Iterator[Answer]:
     if card.threshold is not None:
         yield from _at_cut_off(card, held, card.threshold)
         return
-    assert card.accuracy is not None and card.baseline_accuracy is not None
+    assert card.accuracy is not None
+    assert card.baseline_accuracy is not None
     right, how = share(card.accuracy), ", always guessing the commonest" * (held.given is None)
     yield Answer(
         "How often it is right",
@@ -183,7 +184,8 @@ def _top_rows(card: Scorecard, held: HeldOut) -> Answer:
 def _at_cut_off(card: Scorecard, held: HeldOut, threshold: float) -> Iterator[Answer]:
     own, name = ranking_of(held).at(threshold), _name(card.positive)
     flagged, caught, right = (float(one[0]) for one in (own.share, own.recall, own.precision))
-    rule = f"Rows with a chance of {name} of at least {share(threshold)} are flagged."
+    # The cut-off is a rule to apply, so it is not rounded.
+    rule = f"A row is flagged if its chance of {name} is at least {100 * threshold:.12g}%."
     if not flagged:
         yield Answer("Flagged at the cut-off", share(0), f"{rule} None is that likely.", "")
         return
@@ -209,7 +211,8 @@ def _at_cut_off(card: Scorecard, held: HeldOut, threshold: float) -> Iterator[An
 
 def _weakest_class(card: Scorecard) -> Iterator[Answer]:
     """A high accuracy can hide a class that is hardly ever found."""
-    assert card.classes is not None and card.confusion is not None
+    assert card.classes is not None
+    assert card.confusion is not None
     sizes = card.confusion.sum(axis=1)
     present = np.flatnonzero(sizes)
     recalls = card.confusion.diagonal()[present] / sizes[present]
