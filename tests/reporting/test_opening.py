@@ -6,6 +6,7 @@ import pytest
 from spinney.base.messages import Urgent
 from spinney.reporting import opening, skill
 from spinney.reporting.numbers import amount, share, span
+from spinney.scoring.choosing import Aim
 from spinney.scoring.designs import hold_out
 from spinney.scoring.held_out import from_one_model
 from spinney.scoring.measures import make_scorecard
@@ -63,10 +64,16 @@ def test_the_top_rows_and_the_cut_off():
     assert f"hold {top.sum() / bought.sum():.0%} of the “yes” cases" in text
     assert f"Of those rows, {top.mean():.0%} are" in text
     flags = chance >= 0.25
-    assert f"flags {flags.mean():.0%} of rows, and catches {flags[bought].mean():.0%}" in text
+    assert f"flags {flags.mean():.0%} of rows and catches {flags[bought].mean():.0%}" in text
     assert f"Of the flagged rows, {bought[flags].mean():.0%} are “yes”" in text
     assert text.endswith(f"at random: {bought.mean():.0%}.")
-    assert "None is that likely" in said(buyers(threshold=0.99))
+    assert "flags no row" in said(buyers(threshold=0.99))
+
+
+def test_earnings():
+    flags, last = CHANCE >= 0.25, opening.answers(buyers(threshold=0.25), Aim(40, 6))[-1]
+    assert last.figure == f"{40 * BOUGHT[flags].sum() - 6 * flags.sum():,}"
+    assert f"every row: {40 * BOUGHT.sum() - 6 * N:,}." in last.beside
 
 
 def test_tied_rows_gain_nothing_from_their_order():
@@ -109,6 +116,7 @@ def test_intervals():
     ("ratio", "figure", "tone"),
     [
         (0.8, "20% better", "good"),
+        (0.97, "3.0% better", "doubtful"),
         (1.5, "50% worse", "bad"),
         (1, "A tie", "bad"),
         (np.inf, "Worse", "bad"),

@@ -1,4 +1,7 @@
 import re
+import sys
+from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,7 +14,7 @@ from spinney.cli.main import main
 from tests.browser import chromium
 from tests.explain.mixed import HOSTILE, mixed_table, three_classes
 
-SECTIONS = ["fit", "importance", "dependence", "tree", "read"]
+SECTIONS = ["skill", "fit", "importance", "dependence", "tree", "read"]
 
 
 def forest(y):
@@ -51,9 +54,11 @@ def test_hostile_names_run_nothing_and_request_nothing(browser, tmp_path, classe
     assert requests == [address]
     assert page.title() == f"Predicting {HOSTILE[2]}"
     assert page.locator("script, img, [onload], [onerror]").count() == 0
-    charts = {name: page.locator(f"#{name} svg:visible").count() for name in SECTIONS[:-1]}
-    assert charts == {"fit": 1 if classes else 2, "importance": 1, "dependence": 4, "tree": 1}
+    charts = {name: page.locator(f"#{name} svg:visible").count() for name in SECTIONS[1:-1]}
+    assert charts == {"fit": 2 if classes else 1, "importance": 1, "dependence": 4, "tree": 1}
     assert page.locator("#confusion td[style]").count() == classes**2
+    assert page.locator("#opening svg:visible").count() == 1
+    page.click("#read summary")
     assert all(name in page.inner_text("#read") for name in HOSTILE[:3])
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert all(line.isprintable() for line in html.split("\n"))
@@ -119,7 +124,7 @@ def test_awkward_tables(tmp_path, name):
 def test_a_large_table_is_sampled_and_the_page_says_so(tmp_path):
     X = np.random.default_rng(0).normal(size=(25_000, 2))
     html = page_of(tmp_path, spinney.DecisionTreeRegressor(max_depth=9), X, X[:, 0], cv=2)[1]
-    assert "a random 2,000 of 25,000 predictions" in html
+    assert "A random 2,000 of 25,000 predictions" in html
     assert "a random 20,000 of the 25,000 scored rows" in html
     assert "Shown to depth 4 of 9" in html
     assert len(html) < 300_000
@@ -127,7 +132,7 @@ def test_a_large_table_is_sampled_and_the_page_says_so(tmp_path):
 
 def test_another_librarys_estimator_gets_its_scores(tmp_path):
     html = page_of(tmp_path, Ridge(), _X, _X[:, 0])[1]
-    assert sections(html) == ["fit", "read"]
+    assert sections(html) == ["skill", "fit", "read"]
 
 
 @pytest.mark.parametrize("flags", [["--trees", "25"], ["--model", "cart", "--folds", "3"]])
@@ -149,8 +154,49 @@ def test_the_commands_agree_on_another_table(tmp_path, monkeypatch):
         X, y = mixed_table(100 + seed, seed)
         X.with_columns(y=y).write_parquet(name)
     fitting = "fit old.parquet --target y --test new.parquet --out m.spinney --report a.html"
-    assert main(fitting.split()) == 0
-    assert main(["report", "m.spinney", "new.parquet", "--out", "b.html"]) == 0
+    title = ["--title", "Q3 <b>"]
+    assert main([*fitting.split(), *title]) == 0
+    assert main(["report", "m.spinney", "new.parquet", "--out", "b.html", *title]) == 0
+    assert main([*fitting.split()[:-2], *title]) == 2
     pages = [(tmp_path / name).read_text(encoding="utf-8") for name in ("a.html", "b.html")]
     assert pages[0].split('id="read"')[0] == pages[1].split('id="read"')[0]
     assert "101 rows scored, hold-out" in pages[0]
+    assert "<h1>Q3 &lt;b&gt;</h1>" in pages[0]
+
+
+def test_a_leak_is_on_a_phones_first_screen_and_paper_shows_the_folded_tables(browser, tmp_path):
+    X = pl.DataFrame({"paid": _X[:, 0], "age": _X[:, 1]})
+    before, y = date.today(), _X[:, 0] > 0.5
+    page_of(tmp_path, forest(y), X, y, title=HOSTILE[0])
+    page = browser.new_page(viewport={"width": 390, "height": 700})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.inner_text("h1") == HOSTILE[0]
+    assert before <= date.fromisoformat(page.get_attribute("time", "datetime")) <= date.today()
+    box = page.get_by_text("alone gives the target away").bounding_box()
+    assert box["y"] + box["height"] < 700
+    shown = "tables => tables.map(table => table.checkVisibility())"
+    assert page.locator("details table").evaluate_all(shown) == [False] * 3
+    page.emulate_media(media="print")
+    assert page.locator("details table").evaluate_all(shown) == [True] * 3
+
+
+def test_without_a_path_a_notebook_shows_the_page_in_a_frame(browser, monkeypatch):
+    shown, shell = [], SimpleNamespace(kernel=object())
+    display = SimpleNamespace(display=lambda forms, raw: shown.append(forms["text/html"]))
+    ipython = SimpleNamespace(get_ipython=lambda: shell, version_info=(9, 0))
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+    monkeypatch.setitem(sys.modules, "IPython.display", display)
+    card = spinney.report(Ridge(), _X, _X[:, 0], title='"><i>&amp;')
+    assert card.skill > 0.9
+    page = browser.new_page()
+    page.set_content(f"<style>h1 {{ display: none }}</style><p>A cell</p>{shown[0]}")
+    heading = page.frame_locator("iframe").locator("h1")
+    assert (heading.inner_text(), heading.is_visible()) == ('"><i>&amp;', True)
+    assert page.locator("body > *").count() == 2
+
+
+@pytest.mark.parametrize("ipython", [None, SimpleNamespace(get_ipython=object)])
+def test_elsewhere_no_path_is_refused_before_any_fit(monkeypatch, ipython):
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+    with pytest.raises(ValueError, match=r"not one\. Give a file"):
+        spinney.report(Ridge(alpha="unfittable"), _X, _X[:, 0])

@@ -180,7 +180,8 @@ def fit(
     if report is not None:
         from spinney.reporting.page import Report, Source
 
-        Report.of(result, Source.of(scored, None if new is None else file), title).write(report)
+        page = Report.of(result, Source.of(scored, None if new is None else file), title)
+        replace(page, aim=cut_off.aim).write(report)
     leading = leading_columns(result.evidence) if result.evidence else []
     if json:
         facts = {"model": model, "leading_columns": [name for name, _ in leading]}

@@ -19,7 +19,7 @@ from spinney.reporting.opening import MOST_OUTPUTS
 from spinney.scoring.scorecard import Scorecard, held_out_of
 
 # In inches, and about as large as they are shown, so that their text is of one size.
-_USUAL, _WIDE, _PANEL = (4.4, 3.5), (6.8, 4.0), (3.3, 2.6)
+_USUAL, _HALF, _WHOLE, _PANEL = (4.4, 3.5), (6.4, 4.2), (10.5, 3.2), (3.3, 2.6)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _of_numbers(card: Scorecard) -> Iterator[Chart]:
             draw, about = partial(draw_over_time, card, output=output), f"{name} over time"
             yield Chart(
                 "The forecast, and what happened",
-                inline_svg(draw, about, _WIDE),
+                inline_svg(draw, about, _WHOLE),
                 narrow=inline_svg(draw, about, _USUAL),
             )
         yield Chart(
@@ -66,8 +66,9 @@ def _of_classes(card: Scorecard) -> Iterator[Chart]:
     if len(present) > 1 and (held.positive is None or held.positive in present):
         yield Chart(
             "Gains: how many cases the top rows hold",
-            inline_svg(partial(plot.lift, card), "Gains", _USUAL),
+            inline_svg(partial(plot.lift, card), "Gains", _HALF),
             "The further above the dashed line, the better the ranking.",
+            inline_svg(partial(plot.lift, card), "Gains", _USUAL),
         )
         yield Chart(
             "Precision and recall",

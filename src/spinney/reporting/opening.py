@@ -11,13 +11,16 @@ from spinney.base.arrays import Floats
 from spinney.base.messages import Urgent, counted, shortened
 from spinney.reporting.numbers import amount, share
 from spinney.scoring.cautions import score_cautions
+from spinney.scoring.choosing import Aim, outcome
 from spinney.scoring.held_out import COVERAGE, HeldOut
 from spinney.scoring.ranking import ranking_of
 from spinney.scoring.scorecard import Scorecard, held_out_of
 
 MOST_OUTPUTS = 3
 _TOP, _MOST = 0.1, 0.9
-_HELD_BACK = {"group": ", from groups it had not seen", "block": ", later than those it knew"}
+# A skill below this makes errors about 5% smaller at most.
+_SLIGHT = 0.1
+_HELD_BACK = {"group": ", in groups it had not seen", "block": ", all later than those it did"}
 
 
 class Verdict(NamedTuple):
@@ -44,13 +47,16 @@ def verdict(card: Scorecard) -> Verdict:
         how = "worse" if card.interval[1] < 0 else "no better"
         return Verdict("bad", f"The model is {how} than {rival}.")
     if card.naive_skill is not None and card.naive_skill <= 0:
-        outcome = "loses to" if card.naive_skill < 0 else "only ties"
-        return Verdict("bad", f"The model {outcome} a naive forecast.")
+        how = "loses to" if card.naive_skill < 0 else "only ties"
+        return Verdict("bad", f"The model {how} a naive forecast.")
     if not card.interval[0] > 0:
         return Verdict(
             "doubtful", f"The model may be no better than {rival}: its lead could be luck."
         )
-    return Verdict("good", f"The model does better than {rival}, by more than luck would.")
+    if card.naive_skill is not None and card.naive_skill < _SLIGHT:
+        return Verdict("doubtful", "The model is only slightly better than a naive forecast.")
+    also = ", and than a naive forecast" * (card.naive_skill is not None and card.naive_skill > 0)
+    return Verdict("good", f"The model does better than {rival}{also}.")
 
 
 def basis(card: Scorecard) -> str:
@@ -71,10 +77,11 @@ def warnings_by_place(card: Scorecard) -> tuple[list[str], list[str]]:
     return first, later
 
 
-def answers(card: Scorecard) -> list[Answer]:
+def answers(card: Scorecard, aim: Aim | None = None) -> list[Answer]:
+    """`aim` is what the cut-off was chosen for, if that is known."""
     held = held_out_of(card)
     if card.classes is not None:
-        return [*_of_classes(card, held), *_against_naive(card)]
+        return [*_of_classes(card, held), *_earnings(held, aim), *_against_naive(card)]
     outputs = len(held.target.outputs)
     errors = [_of_errors(held, output) for output in range(min(outputs, MOST_OUTPUTS))]
     sizes = errors[0] if outputs == 1 else [typical for typical, _ in errors]
@@ -184,10 +191,9 @@ def _top_rows(card: Scorecard, held: HeldOut) -> Answer:
 def _at_cut_off(card: Scorecard, held: HeldOut, threshold: float) -> Iterator[Answer]:
     own, name = ranking_of(held).at(threshold), _name(card.positive)
     flagged, caught, right = (float(one[0]) for one in (own.share, own.recall, own.precision))
-    # The cut-off is a rule to apply, so it is not rounded.
-    rule = f"A row is flagged if its chance of {name} is at least {100 * threshold:.12g}%."
+    rule = f"The cut-off, a chance of {share(threshold)},"
     if not flagged:
-        yield Answer("Flagged at the cut-off", share(0), f"{rule} None is that likely.", "")
+        yield Answer("Flagged at the cut-off", share(0), f"{rule} flags no row.", "")
         return
     by_rival, how = flagged, "Without a model, flagging as many at random"
     if held.given is not None:
@@ -197,7 +203,7 @@ def _at_cut_off(card: Scorecard, held: HeldOut, threshold: float) -> Iterator[An
         yield Answer(
             "Caught at the cut-off",
             share(caught),
-            f"{rule} That flags {share(flagged)} of rows, and catches {share(caught)} of the "
+            f"{rule} flags {share(flagged)} of rows and catches {share(caught)} of the "
             f"{name} cases.",
             f"{how}: {share(by_rival)}.",
         )
@@ -206,6 +212,20 @@ def _at_cut_off(card: Scorecard, held: HeldOut, threshold: float) -> Iterator[An
         share(right),
         f"Of the flagged rows, {share(right)} are {name}.",
         f"{how}: {share(by_rival * own.base_rate / flagged)}.",
+    )
+
+
+def _earnings(held: HeldOut, aim: Aim | None) -> Iterator[Answer]:
+    if aim is None or aim.gain is None or aim.cost is None:
+        return
+    facts = outcome(held, aim)
+    earned = amount(facts["earnings"])
+    yield Answer(
+        "Earned at the cut-off",
+        earned,
+        f"If a case caught brings {amount(aim.gain)} and a flag costs {amount(aim.cost)}, these "
+        f"rows earn {earned}. The cut-off was chosen on them, so new rows may earn less.",
+        f"Flagging every row: {amount(facts['earnings_flagging_all'])}. Flagging none: 0.",
     )
 
 

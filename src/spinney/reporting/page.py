@@ -30,6 +30,7 @@ from spinney.model.model import Model
 from spinney.plot.drivers import MOST_BARS
 from spinney.reporting import charts, opening, skill, tables
 from spinney.scoring import scorecard
+from spinney.scoring.choosing import Aim
 from spinney.scoring.scorecard import Scorecard, held_out_of
 
 _CURVES = 6
@@ -73,6 +74,8 @@ class Report:
     source: Source
     evidence: Evidence | None = None
     title: str | None = None
+    # What the cut-off was chosen for.
+    aim: Aim | None = None
 
     @classmethod
     def of(cls, result: Evaluation, source: Source, title: str | None = None) -> "Report":
@@ -131,12 +134,13 @@ def _scores(report: Report) -> dict[str, Any]:
         "today": date.today(),
         "verdict": opening.verdict(card),
         "basis": opening.basis(card),
-        "answers": opening.answers(card),
+        "answers": opening.answers(card, report.aim),
         "first_warnings": first_warnings,
         "later_warnings": later_warnings,
         "skill": skill.in_words(card),
         "figures": tables.figures(card),
         "lead": lead,
+        "forecast": card.classes is None and held_out_of(card).design.times is not None,
         "charts": others,
         "confusion": None if card.classes is None else tables.confusion(card),
         "weighted": held_out_of(card).target.weights is not None,

@@ -28,10 +28,13 @@ class Confusion:
 
 def figures(card: Scorecard) -> list[tuple[str, str, str]]:
     """The card's, less those that the opening gives."""
-    said = ("Cut-off", "Coverage", "Width")
+    said = ("Coverage", "Width")
     lines = {name: rest for name, *rest in scorecard.figures(card) if name not in said}
     if card.accuracy is not None and card.baseline_accuracy is not None:
-        lines["Accuracy"] = [share(card.accuracy), f"baseline {share(card.baseline_accuracy)}"]
+        remark = "at the cut-off; " * (card.threshold is not None) + "baseline "
+        lines["Accuracy"] = [share(card.accuracy), remark + share(card.baseline_accuracy)]
+    if card.threshold is not None:
+        lines["Cut-off"] = [str(card.threshold), f"for {shortened(quoted(card.positive))}"]
     return [(name, value, remark) for name, (value, remark) in lines.items()]
 
 
@@ -43,8 +46,8 @@ def grids(card: Scorecard) -> dict[str, Grid]:
         found[f"Cut-offs for {shortened(quoted(card.positive))}"] = Grid(
             ["Cut-off", "Flagged", "Precision", "Recall", "Lift"],
             [
-                [*map(share, shares), "–" if math.isnan(lift) else f"{lift:.2f}"]
-                for *shares, lift in chosen.rows()
+                [f"{cut:.2f}", *map(share, shares), "–" if math.isnan(lift) else f"{lift:.2f}"]
+                for cut, *shares, lift in chosen.rows()
             ],
         )
     if card.blocks:
