@@ -1,6 +1,7 @@
 """A small tree that imitates a model of many, and how well it does."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,8 +32,11 @@ class Surrogate:
     agreement: str
 
 
-def surrogate_of(evidence: Evidence) -> Surrogate | None:
-    """It learns the model's predictions, and is judged on rows that it left out."""
+def surrogate_of(evidence: Evidence, written: Callable[[float], str] = percent) -> Surrogate | None:
+    """It learns the model's predictions, and is judged on rows that it left out.
+
+    `written` gives a share as text.
+    """
     held = evidence.held
     if len(held.rows) < _FOLDS:
         return None
@@ -44,7 +48,7 @@ def surrogate_of(evidence: Evidence) -> Surrogate | None:
     left_out, _ = cross_validate(_SMALL_TREE, data, k_fold(data.target, _FOLDS, None, seed=0))
     subject = _kind_of(evidence.model)
     small = replace(_SMALL_TREE.fit(data).model, schema=table.schema, derived=legible)
-    return Surrogate(small, subject, _agreement(left_out, subject))
+    return Surrogate(small, subject, _agreement(left_out, subject, written))
 
 
 def _kind_of(model: Model) -> str:
@@ -66,16 +70,16 @@ def _imitated(evidence: Evidence) -> Target:
     return Target(Outputs((name,)), np.ascontiguousarray(predicted[:, [positive]]))
 
 
-def _agreement(held: HeldOut, subject: str) -> str:
+def _agreement(held: HeldOut, subject: str, written: Callable[[float], str]) -> str:
     if held.target.classes is None:
         share = 1 - held.losses.ratio()
         if not math.isfinite(share):
             return f"Its agreement is undefined, since the {subject}'s predictions don't vary."
-        amount = percent(share) if share > 0 else "none"
+        amount = written(share) if share > 0 else "none"
         return f"It accounts for {amount} of the variance of the {subject}'s predictions."
     scored = held.scored
     same = np.average(held.predicted.argmax(axis=1) == scored.codes, weights=scored.row_weights)
     return (
-        f"It agrees with the {subject}'s class for {percent(same)} of rows; always giving the "
-        f"commonest answer would for {percent(scored.mean().max())}."
+        f"It agrees with the {subject}'s class for {written(same)} of rows; always giving the "
+        f"commonest answer would for {written(scored.mean().max())}."
     )
