@@ -26,7 +26,7 @@ WEIGHTS = RANDOM.integers(0, 4, N)
 def card_of(actual, predicted, classes=None, weights=None, **held_fields):
     outputs = Outputs(("y",), classes and (np.array(classes, dtype=object),))
     weights = None if weights is None else np.asarray(weights, float)
-    target = Target(outputs, np.asarray(actual, float)[:, None], weights)
+    target = Target(outputs, np.asarray(actual, np.int32 if classes else float)[:, None], weights)
     held = from_one_model(target, hold_out(len(target)), predicted, target.mean())
     return make_scorecard(replace(held, **held_fields))
 

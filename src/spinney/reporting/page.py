@@ -19,7 +19,7 @@ from spinney.evaluation.evidence import Evidence
 from spinney.evaluation.fit_and_score import Evaluation
 from spinney.evaluation.table_files import TableFile
 from spinney.explain.dependence import dependence
-from spinney.explain.importance import importances
+from spinney.explain.importance import importances, shuffled_rows
 from spinney.explain.outline import Outline
 from spinney.explain.pictures.figure import tree_svg
 from spinney.explain.pictures.markup import NAMESPACE
@@ -29,6 +29,7 @@ from spinney.learners import learner_of, title_of
 from spinney.model.model import Model
 from spinney.plot.drivers import MOST_BARS
 from spinney.reporting import charts, opening, skill, tables
+from spinney.reporting.numbers import share
 from spinney.scoring import scorecard
 from spinney.scoring.choosing import Aim
 from spinney.scoring.scorecard import Scorecard, held_out_of
@@ -157,6 +158,7 @@ def _drivers(evidence: Evidence) -> dict[str, Any]:
     return {
         "importance": shown and charts.of_importance(shown),
         "ranking": [(name, *map(scorecard.score, rest)) for name, *rest in shown],
+        "shuffled": shuffled_rows(evidence),
         "tested": len(ranked),
         "panels": charts.of_dependence(curves, model),
         "panel_rows": max((curve.rows for curve in curves), default=0),
@@ -167,7 +169,7 @@ def _tree(evidence: Evidence) -> dict[str, Any]:
     model = evidence.model
     if not learner_of(model).ensemble:
         return {"tree": _drawings(_top_of(model)), "agreement": None}
-    small = surrogate_of(evidence)
+    small = surrogate_of(evidence, share)
     if small is None:
         return {"tree": None}
     heading = f"A stand-in for the {small.subject}, not the model itself"
