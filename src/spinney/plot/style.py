@@ -181,7 +181,7 @@ class _TickText:
         # A tick at zero may be off by rounding.
         value = 0.0 if abs(value) < 1e-9 * (high - low) else value
         if self.unit == "share":
-            return f"{100 * value:z.10g}%" * (abs(value) < 1 + 1e-9)
+            return f"{100 * value:z.10g}%" if abs(value) < 1 + 1e-9 else ""
         comma = "" if _YEARS[0] < low < high < _YEARS[1] else ","
         return f"{value:z{comma}.13g}"
 
