@@ -36,6 +36,11 @@ class Cart(TreeLearner, ExactLearner):
         chosen = model.settings.get("ccp_alpha") == "cv"
         return super().describe(model) + ", pruned by cross-validation" * chosen
 
+    @classmethod
+    def remarks(cls, model: Model) -> list[str]:
+        pruned = model.settings.get("ccp_alpha") and cls.is_mixed_leaf(model)
+        return [cls.how_to_unprune("ccp_alpha=0")] if pruned else []
+
     @property
     def random_cuts(self) -> bool:
         return self.splitter == "random"

@@ -237,5 +237,17 @@ class TreeLearner(Learner):
         [model] = workers.map(partial(self._job, data), range(1), progress)
         return Fitted(model, data)
 
+    @staticmethod
+    def is_mixed_leaf(model: Model) -> bool:
+        """Whether the tree has no split, although its rows' targets differ."""
+        return model.node_count == 1 and bool(model.nodes().loss[0] > 0)
+
+    @staticmethod
+    def how_to_unprune(setting: str) -> str:
+        return (
+            "Only one leaf is left after pruning. To see the whole tree, fit with "
+            f"{setting} (--set {setting})."
+        )
+
     def _job(self, data: Dataset, numbers: range, threads: int) -> list[Model]:
         return [self.grow(data, threads)]
