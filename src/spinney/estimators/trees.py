@@ -159,7 +159,7 @@ class ID3Classifier(Classifier, SingleTree):
 
     _learner_type = ID3
 
-    def __init__(self, *, categorical_features: Any = None, positive: Any = None) -> None:
+    def __init__(self, *, max_depth: int | None = None, categorical_features: Any = None, positive: Any = None) -> None:
         self._keep(locals())
 
 
@@ -179,6 +179,7 @@ class C45Classifier(Classifier, SingleTree):
         prune: bool = True,
         subtree_raising: bool = True,
         *,
+        max_depth: int | None = None,
         categorical_features: Any = None,
         positive: Any = None,
     ) -> None:

@@ -15,7 +15,7 @@ from spinney.core.multiway.growth import C45Growth, ID3Growth
 from spinney.core.multiway.ranking import Ranked, rank_with_values
 from spinney.core.multiway.recording import Recording
 from spinney.core.multiway.sample import Sample
-from spinney.learn.learner import TreeLearner, real, setting, switch, whole
+from spinney.learn.learner import NONE, TreeLearner, real, setting, switch, whole
 from spinney.learn.printed_thresholds import (
     durations_of,
     with_decimals_for_singles,
@@ -52,6 +52,12 @@ class _Multiway(TreeLearner):
     shares_missing: ClassVar[bool]
     # Whether a threshold is a value of the table, and not a midpoint.
     cuts_at_values: ClassVar[bool] = False
+
+    max_depth: int | None = setting(None, "None or a whole number from 1", NONE, whole(1))
+
+    @property
+    def _depth_limit(self) -> int:
+        return min(int(self.max_depth or MAX_NODES), MAX_NODES)
 
     def check(self, data: Dataset) -> None:
         super().check(data)
@@ -97,11 +103,11 @@ class _Multiway(TreeLearner):
 class ID3(_Multiway):
     name = "id3"
     title = "ID3 tree"
-    to_shrink = "drop the columns with most categories"
+    to_shrink = "set max_depth, or drop the columns with most categories"
     shares_missing = False
 
     def _grow_draft(self, draft: Draft, ranked: Ranked, cases: float) -> tuple[Array, Array]:
-        ID3Growth(draft).from_root()
+        ID3Growth(draft, self._depth_limit).from_root()
         return _recorded(draft)
 
 
@@ -120,12 +126,24 @@ class C45(_Multiway):
     prune: bool = switch(True)
     subtree_raising: bool = switch(True)
 
+    @classmethod
+    def remarks(cls, model: Model) -> list[str]:
+        if not cls.is_mixed_leaf(model):
+            return []
+        if model.settings.get("prune", True):
+            return [cls.how_to_unprune("prune=False")]
+        return [
+            "Even unpruned, C4.5 drops tests that mend no training error. To see more, lower "
+            "min_cases, raise any max_depth, or fit ID3."
+        ]
+
     def grow(self, data: Dataset, threads: int) -> Model:
         return replace(super().grow(data, threads), class_tie=SMALL)
 
     def _grow_draft(self, draft: Draft, ranked: Ranked, cases: float) -> tuple[Array, Array]:
         exact = _narrow(ranked)
-        C45Growth(draft, self.min_cases, exact, _averaged(ranked, cases)).from_root()
+        averaged = _averaged(ranked, cases)
+        C45Growth(draft, self._depth_limit, self.min_cases, exact, averaged).from_root()
         if self.prune:
             gaps = bool((ranked.ranks.max(axis=1) == ranked.levels).any())
             ErrorPruning(draft, self.confidence, self.subtree_raising, gaps).from_root()

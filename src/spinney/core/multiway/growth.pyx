@@ -23,6 +23,11 @@ cdef double COLLAPSE_SLACK = 1e-3
 
 cdef class Growth(Descent):
     cdef Search search
+    cdef Py_ssize_t max_depth
+
+    cdef bint at_depth_limit(self) noexcept nogil:
+        # The path includes the node itself.
+        return self.path.size > self.max_depth
 
     cdef double set_test(
         self, Node* node, int32_t column, Score score, double tolerance
@@ -45,8 +50,9 @@ cdef class Growth(Descent):
 
 
 cdef class ID3Growth(Growth):
-    def __init__(self, Draft draft):
+    def __init__(self, Draft draft, Py_ssize_t max_depth):
         super().__init__(draft)
+        self.max_depth = max_depth
         margins = np.zeros(self.sample.levels.shape[0])
         self.search = Search(self.sample, Limits(0, 0, ID3_TIE, 0), margins)
 
@@ -54,7 +60,7 @@ cdef class ID3Growth(Growth):
         cdef Score score, best = Score(False, 0, 0, 0, 0, 0)
         cdef int32_t column, winner = NONE
         self.sample.tally(frame.span)
-        if self.sample.present == 1:
+        if self.sample.present == 1 or self.at_depth_limit():
             return 0
         self.search.load(frame.span, self.path.size)
         for column in range(self.sample.levels.shape[0]):
@@ -78,9 +84,9 @@ cdef class C45Growth(Growth):
     cdef const uint8_t[::1] exact, averaged
     cdef Buffer scores
 
-    def __init__(self, Draft draft, double min_cases, exact, averaged):
+    def __init__(self, Draft draft, Py_ssize_t max_depth, double min_cases, exact, averaged):
         super().__init__(draft)
-        self.exact, self.averaged = exact, averaged
+        self.max_depth, self.exact, self.averaged = max_depth, exact, averaged
         classes = np.count_nonzero(np.bincount(self.sample.labels))
         limits = Limits(min_cases, SIDE_SHARE / classes, SMALL, SMALL)
         self.search = Search(self.sample, limits, np.where(exact, 0, VALUE_GAP))
@@ -91,6 +97,8 @@ cdef class C45Growth(Growth):
         self.sample.tally(frame.span)
         frame.error = self.sample.error
         if 2 * self.search.limits.min_cases - self.sample.weight > SMALL or frame.error < SMALL:
+            return 0
+        if self.at_depth_limit():
             return 0
         self.search.load(frame.span, self.path.size)
         cdef int32_t winner = self.choose()
