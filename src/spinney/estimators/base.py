@@ -205,11 +205,11 @@ class ModelMethods(Estimator):
 
         save_model(self._model, path)
 
-    def to_text(self, tree: int = 0, max_depth: int | None = None) -> str:
-        """One tree as indented text, down to `max_depth`."""
+    def to_text(self, tree: int = 0, max_depth: int | None = None, criteria: bool = False) -> str:
+        """One tree as indented text, down to `max_depth`. `criteria` adds counts and gains."""
         from spinney.explain.readable import to_text
 
-        return to_text(self._model, tree, max_depth)
+        return to_text(self._model, tree, max_depth, criteria)
 
     def to_rules(self, tree: int = 0, max_depth: int | None = None) -> str:
         """One tree as a rule for each leaf, the highest rate first."""
@@ -217,17 +217,17 @@ class ModelMethods(Estimator):
 
         return to_rules(self._model, tree, max_depth)
 
-    def to_svg(self, tree: int = 0, max_depth: int | None = None) -> str:
+    def to_svg(self, tree: int = 0, max_depth: int | None = None, criteria: bool = False) -> str:
         """One tree as an SVG picture, which a notebook shows."""
         from spinney.explain.readable import to_svg
 
-        return to_svg(self._model, tree, max_depth)
+        return to_svg(self._model, tree, max_depth, criteria)
 
-    def to_dot(self, tree: int = 0, max_depth: int | None = None) -> str:
+    def to_dot(self, tree: int = 0, max_depth: int | None = None, criteria: bool = False) -> str:
         """One tree in Graphviz's DOT language."""
         from spinney.explain.readable import to_dot
 
-        return to_dot(self._model, tree, max_depth)
+        return to_dot(self._model, tree, max_depth, criteria)
 
     def to_dict(self, tree: int = 0, max_depth: int | None = None) -> dict[str, Any]:
         """One tree ready for JSON: `columns`, `classes`, and `nodes` with the root first."""
