@@ -93,8 +93,8 @@ __all__: list[str] = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "dask":
-            return import_module("spinney.dask")
+        if name in ("dask", "ensemble", "plot", "tree"):
+            return import_module(f"spinney.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'spinney' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"spinney.{_HOMES[name]}"), name)

@@ -29,10 +29,35 @@ def test_json(saved, capsys):
 
 @pytest.mark.parametrize(
     ("flag", "words"),
-    [("--tree=2", "from 0 to 1"), ("--depth=-1", "--depth is -1"), ("--format=png", "png")],
+    [
+        ("--tree=2", "from 0 to 1"),
+        ("--depth=-1", "--depth is -1"),
+        ("--format=png", "png"),
+        ("--out=tree.png", ".svg"),
+    ],
 )
 def test_mistakes(saved, capsys, flag, words):
     assert main(["show", saved[1], flag]) == 2
     printed = capsys.readouterr()
     assert words in printed.err
     assert not printed.out
+
+
+@pytest.mark.parametrize("name", ["text", "svg", "dot"])
+def test_criteria(saved, capsys, name):
+    assert main(["show", saved[1], "--format", name, "--criteria"]) == 0
+    expected = getattr(readable, f"to_{name}")(saved[0], criteria=True)
+    assert capsys.readouterr().out.strip() == expected.strip()
+
+
+@pytest.mark.parametrize("name", ["text", "rules", "svg", "dot", "json"])
+def test_out_replaces_only_a_tree(saved, capsys, tmp_path, name):
+    out = tmp_path / f"tree.{name}"
+    assert main(["show", saved[1], "--format", name]) == 0
+    command = ["show", saved[1], "--out", str(out), *["--format=rules"] * (name == "rules")]
+    assert main(command) == main(command) == 0
+    assert out.read_text(encoding="utf-8") == capsys.readouterr().out
+    out.write_text("my notes")
+    assert main(command) == 2
+    assert main([*command, "--force"]) == 0
+    assert main(["show", saved[1], "--out", saved[1], "--force"]) == 2

@@ -22,7 +22,7 @@ def table_row(*cells):
 def test_each_worked_step():
     outlook = spinney.split_table(X, y).row(0, named=True)
     steps = re.findall(r"^(\w+) += (.+?) += ([\d.]+)$", PAGE, re.MULTILINE)
-    assert [name for name, _, _ in steps] == list(outlook)[2:]
+    assert [name for name, _, _ in steps] == list(outlook)[2:9]
     for name, working, result in steps:
         assert f"{eval(working, {'log2': log2}):.3f}" == result == f"{outlook[name]:.3f}"
 
@@ -35,13 +35,15 @@ def test_the_branches_of_outlook():
 
 
 def test_the_table_of_all_columns():
-    for row in spinney.split_table(WITH_DAY, y).drop("split", "entropy", "gini").rows():
+    for row in (
+        spinney.split_table(WITH_DAY, y).drop("split", "entropy", "gini", "cart_split").rows()
+    ):
         assert table_row(*row) in PAGE
 
 
 def test_the_variance_example():
     found = spinney.split_table([[1], [2], [3], [4]], [1, 2, 3, 10], task="regression")
-    assert found.row(0)[2:] == pytest.approx((12.5, 12))
+    assert found.row(0)[2:4] == pytest.approx((12.5, 12))
 
 
 @pytest.mark.parametrize("tree", [spinney.ID3Classifier(), spinney.C45Classifier()])

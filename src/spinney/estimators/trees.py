@@ -159,7 +159,13 @@ class ID3Classifier(Classifier, SingleTree):
 
     _learner_type = ID3
 
-    def __init__(self, *, max_depth: int | None = None, categorical_features: Any = None, positive: Any = None) -> None:
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        categorical_features: Any = None,
+        positive: Any = None,
+    ) -> None:
         self._keep(locals())
 
 

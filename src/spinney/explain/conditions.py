@@ -99,7 +99,12 @@ def sentence(column: Column, condition: Condition, given: Condition | None = Non
             test = f"{name} {'!=' if negated else '='} {texts}"
         else:
             test = f"{name} {'not in' if negated else 'in'} {{{texts}}}"
-    return f"{test} or missing" if condition.missing else test
+    return f"{test} or missing" if or_missing(column, condition) else test
+
+
+def or_missing(column: Column, condition: Condition) -> bool:
+    """Whether to say that gaps come this way too. Not for a column that had none in training."""
+    return condition.missing and condition.takes_values and column.missing_share > 0
 
 
 def _between(name: str, low: str | None, high: str | None) -> str:

@@ -12,10 +12,12 @@ from spinney.base.arrays import Array, Bools, Floats
 from spinney.base.messages import counted
 from spinney.core.tree.passes import sum_upward
 from spinney.explain.conditions import Condition, both, branch_conditions
+from spinney.explain.criteria import Criteria
 from spinney.explain.step import step_of
 from spinney.explain.wording import amount, digits_to_tell_apart, percent, quoted, signed
+from spinney.learn.multiway import C45
 from spinney.learners import learner_of, title_of
-from spinney.model.derived import Calendar
+from spinney.model.derived import Calendar, Words
 from spinney.model.link import Exp
 from spinney.model.model import Model
 from spinney.model.tree import Missing
@@ -62,7 +64,9 @@ def _is_count(value: object) -> bool:
 
 
 class Outline:
-    def __init__(self, model: Model, tree: int = 0, max_depth: int | None = None) -> None:
+    def __init__(
+        self, model: Model, tree: int = 0, max_depth: int | None = None, criteria: bool = False
+    ) -> None:
         count = model.tree_count
         if not _is_count(tree) or tree >= count:
             choice = "0" if count == 1 else f"a number from 0 to {count - 1}"
@@ -81,6 +85,10 @@ class Outline:
         # Nodes lie breadth first, so those shown are the first `size`.
         self.size = int(np.searchsorted(self.nodes.depth, self.depth, side="right"))
         self.value: Floats = self.nodes.predictions()[: self.size]
+        self.criteria: Criteria | None = None
+        if criteria:
+            by_ratio, boosted = learner_of(model) is C45, self.step is not None
+            self.criteria = Criteria(self.nodes, by_ratio=by_ratio, boosted=boosted)
 
     @cached_property
     def ends(self) -> Bools:
@@ -88,7 +96,33 @@ class Outline:
         return np.asarray(self.nodes.leaf | (self.nodes.depth == self.depth))[: self.size]
 
     def column(self, node: int) -> Column:
-        return self.model.features.schema.columns[int(self.nodes.column[node])]
+        return self.columns[int(self.nodes.column[node])]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The model's features. A calendar column or a score of text has its source's gaps."""
+        columns = list(self.model.features.schema.columns)
+        for index, one in enumerate(self.model.derived, len(self.model.schema)):
+            if isinstance(one, Calendar | Words):
+                share = columns[one.column].missing_share
+                columns[index] = replace(columns[index], missing_share=share)
+        return columns
+
+    def figures(self, node: int) -> list[str]:
+        """The node's criteria and then its split's, if they were asked for."""
+        if self.criteria is None:
+            return []
+        return self.criteria.of_node(node) + self._split_figures(node)
+
+    def figure_lines(self, node: int) -> list[str]:
+        """The same, as a line for the node and one for its split."""
+        lines = ["; ".join(self.criteria.of_node(node))] if self.criteria else []
+        if split := self._split_figures(node):
+            lines.append(f"split on {quoted(self.column(node).name)}: {', '.join(split)}")
+        return list(filter(None, lines))
+
+    def _split_figures(self, node: int) -> list[str]:
+        return self.criteria.of_split(node) if self.criteria and not self.ends[node] else []
 
     def visits(self) -> Iterator[Visit]:
         """Depth first, from the root."""
@@ -267,8 +301,12 @@ class Outline:
     @property
     def notes(self) -> list[str]:
         """What a reader must know that no single node says."""
-        routes = self.nodes.missing[: self.size][~self.ends]
+        gappy = np.array([column.missing_share > 0 for column in self.columns])
+        routes = self.nodes.missing[: self.size][~self.ends & gappy[self.nodes.column[: self.size]]]
+        learner = learner_of(self.model)
         notes = self.step.notes if self.step else []
+        if not learner.ensemble:
+            notes += learner.remarks(self.model)
         if self.logarithm_note:
             notes.append(self.logarithm_note)
         notes += [note for route, note in _MISSING_NOTES.items() if (routes == route).any()]
@@ -278,6 +316,10 @@ class Outline:
         if self.nodes.shrinkage:
             strength = amount(self.nodes.shrinkage)
             notes.append(f"Outcomes are shrunk towards the root's, with strength {strength}.")
+        if self.criteria:
+            if self.outputs.classes is not None and self._weighted and not self._counts_parts:
+                notes.append("Classes are counted by weight.")
+            notes += self.criteria.notes(np.flatnonzero(~self.ends).tolist())
         if self.depth < self.full_depth:
             notes.append(f"Shown to depth {self.depth} of {self.full_depth}.")
         return notes

@@ -20,9 +20,11 @@ _LARGEST = sys.float_info.max
 _INFINITIES = (-math.inf, math.inf)
 
 
-def to_text(model: Model, tree: int = 0, max_depth: int | None = None) -> str:
+def to_text(
+    model: Model, tree: int = 0, max_depth: int | None = None, criteria: bool = False
+) -> str:
     """A line for each node: its test, outcome and rows."""
-    return tree_text(Outline(model, tree, max_depth))
+    return tree_text(Outline(model, tree, max_depth, criteria))
 
 
 def to_rules(model: Model, tree: int = 0, max_depth: int | None = None) -> str:
@@ -30,15 +32,19 @@ def to_rules(model: Model, tree: int = 0, max_depth: int | None = None) -> str:
     return rules_text(Outline(model, tree, max_depth))
 
 
-def to_svg(model: Model, tree: int = 0, max_depth: int | None = None) -> Svg:
+def to_svg(
+    model: Model, tree: int = 0, max_depth: int | None = None, criteria: bool = False
+) -> Svg:
     """A picture. Without `max_depth`, a huge tree is cut to its top levels, and says so."""
-    outline = Outline(model, tree, max_depth)
+    outline = Outline(model, tree, max_depth, criteria)
     return tree_svg(legible_outline(outline) if max_depth is None else outline)
 
 
-def to_dot(model: Model, tree: int = 0, max_depth: int | None = None) -> str:
+def to_dot(
+    model: Model, tree: int = 0, max_depth: int | None = None, criteria: bool = False
+) -> str:
     """A graph in the language of Graphviz."""
-    return tree_dot(Outline(model, tree, max_depth))
+    return tree_dot(Outline(model, tree, max_depth, criteria))
 
 
 def to_dict(model: Model, tree: int = 0, max_depth: int | None = None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
-"""Each column's best split of a whole table, under every criterion."""
+"""Each column's best split of a table or of one node's rows, under every criterion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,12 +10,17 @@ import polars as pl
 from spinney.base.arrays import Array, Floats
 from spinney.base.messages import listing, warn
 from spinney.core.tree.rounding import threshold_between
+from spinney.explain.conditions import Interval, Members, branch_conditions
 from spinney.explain.thresholds import printed
+from spinney.explain.where import Where, rows_where
+from spinney.explain.whole_frame import WholeFrame
 from spinney.explain.wording import cell, quoted
-from spinney.learn.printed_thresholds import can_round, durations_as_read
+from spinney.learn.cart import Cart
+from spinney.learn.printed_thresholds import can_round, durations_as_read, with_roundable
+from spinney.tables.dataset import Dataset
 from spinney.tables.encoding import encode
 from spinney.tables.pairing import require_paired
-from spinney.tables.schema import Column
+from spinney.tables.schema import Category, Column, Schema
 from spinney.tables.table import Table
 from spinney.tables.target import Target
 from spinney.tables.task import target_of_values
@@ -23,6 +28,7 @@ from spinney.tables.task import target_of_values
 _MOST_BRANCHES_NAMED = 6
 # Cuts whose gains differ by less than this share of the impurity are tied, and the lowest wins.
 _TIE = 1e-10
+_STUMP = Cart(max_depth=1)
 
 
 def _x_log_x(counts: Array) -> Floats:
@@ -113,12 +119,16 @@ def best_cut(cells: Floats, outcome: Classes | Quantity) -> tuple[float, float] 
 
 
 def split_table(
-    X: Any, y: Any, *, task: Literal["regression", "classification"] | None = None
+    X: Any,
+    y: Any,
+    *,
+    task: Literal["regression", "classification"] | None = None,
+    where: Where = None,
 ) -> pl.DataFrame:
-    """Show each column's best split at the root of a tree, one row for each column.
+    """Show each column's best split at a node of a tree, one row for each column.
 
     A category has one branch for each value, and anything ordered is cut in two where that gains
-    most. Missing cells have a branch of their own.
+    most. Missing cells have a branch of their own. Beside that stands CART's split in two.
 
     Parameters
     ----------
@@ -128,6 +138,10 @@ def split_table(
         The target.
     task : {"regression", "classification"}, optional
         By default text, Booleans and two values are classes, and other numbers are a quantity.
+    where : str, list of str or dict, optional
+        The tests that lead to the node; without any, it is the root. Either as a tree prints them,
+        `["outlook in {rainy, sunny}", "humidity <= 75"]`, or by column,
+        `{"outlook": ["rainy", "sunny"], "humidity": "<= 75", "wind": "weak"}`.
 
     Returns
     -------
@@ -135,25 +149,64 @@ def split_table(
         `column` and `split`; then for classes `entropy`, `conditional_entropy`, `gain`,
         `split_information`, `gain_ratio` (all from logarithms to base 2), `gini` and `gini_gain`;
         for regression `variance` and `variance_reduction`. `entropy`, `gini` and `variance` are
-        those before the split.
+        those before the split. Last come `cart_split`, and its `cart_gini_gain` or
+        `cart_variance_reduction`.
     """
     require_paired(X, y)
     table = encode(X)
-    return splits_of(table, target_of_values(y, table, task))
+    return splits_of(table, target_of_values(y, table, task), where)[0]
 
 
-def splits_of(table: Table, target: Target) -> pl.DataFrame:
+def splits_of(table: Table, target: Target, where: Where = None) -> tuple[pl.DataFrame, int]:
+    """The splits, and the number of rows that they are of."""
     if len(target.outputs) > 1:
         raise ValueError(f"y must be one column, but has {len(target.outputs)}.")
+    reached = rows_where(table, where)
+    if below_root := len(reached) < len(table):
+        table, target = table.take(reached).narrowed(), target.take(reached)
     values = target.values[:, 0]
     outcome = Quantity(values) if target.outputs.classes is None else Classes(values)
     rows: list[dict[str, Any]] = []
     for column, cells in zip(table.schema.columns, _cells(table), strict=True):
         branches, split = _best_split(column, cells, outcome)
         rows.append({"column": column.name, "split": split, **outcome.scores(branches)})
-    if undefined := [row["column"] for row in rows if np.isnan(row.get("gain_ratio", 0))]:
+        rows[-1] |= _cart_split(column, cells, target)
+    # Below the root it is no surprise that a column has one value.
+    undefined = [row["column"] for row in rows if np.isnan(row.get("gain_ratio", 0))]
+    if undefined and not below_root:
         warn(f"Column {listing(undefined)} has one value, so its gain ratio is undefined.")
-    return pl.DataFrame(rows)
+    return WholeFrame(rows), len(table)
+
+
+def _cart_split(column: Column, cells: Floats, target: Target) -> dict[str, Any]:
+    """What CART's own grower makes of this column alone."""
+    name = "cart_variance_reduction" if target.outputs.classes is None else "cart_gini_gain"
+    data = Dataset(Table(Schema((column,)), cells[:, None]), target)
+    tree = with_roundable(*_STUMP.grower(data).grow_with_lows(0, None, 1))
+    nodes = _STUMP.part_of([tree], data).nodes(0)
+    if nodes.leaf[0]:
+        return {"cart_split": "none", name: 0.0}
+    gaps, sides = bool(np.isnan(cells).any()), []
+    for side in branch_conditions(nodes, 0, column):
+        words = [_values_of(side, column)] if side.takes_values else []
+        sides.append(" or ".join(words + ["missing"] * (gaps and side.missing)))
+    gain = nodes.in_target_units(nodes.gain[0] / nodes.weight[0])
+    return {"cart_split": " | ".join(sides), name: float(gain)}
+
+
+def _values_of(side: Interval | Members, column: Column) -> str:
+    if isinstance(side, Members):
+        return ", ".join(_named(side.categories(column)))
+    if side.low is not None:
+        return f"> {cell(side.low, column.kind)}"
+    return "not missing" if side.high is None else f"<= {cell(side.high, column.kind)}"
+
+
+def _named(categories: Sequence[Category]) -> list[str]:
+    names = [quoted(category) for category in categories[:_MOST_BRANCHES_NAMED]]
+    if len(categories) > _MOST_BRANCHES_NAMED:
+        names[-1] = f"{len(categories) - _MOST_BRANCHES_NAMED + 1:,} more"
+    return names
 
 
 def _cells(table: Table) -> Iterator[Floats]:
@@ -166,9 +219,7 @@ def _best_split(column: Column, cells: Floats, outcome: Classes | Quantity) -> t
     missing = np.isnan(cells)
     if column.unordered:
         branches = np.where(missing, 0, cells + 1).astype(np.intp)
-        names = [quoted(category) for category in column.categories[:_MOST_BRANCHES_NAMED]]
-        if len(column.categories) > _MOST_BRANCHES_NAMED:
-            names[-1] = f"{len(column.categories) - _MOST_BRANCHES_NAMED + 1:,} more"
+        names = _named(column.categories)
     elif cut := best_cut(cells, outcome):
         branches = np.where(missing, 0, 1 + (cells > cut[0]))
         threshold = _threshold(column, *cut)

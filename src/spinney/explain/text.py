@@ -27,7 +27,8 @@ def _line(outline: Outline, visit: Visit) -> str:
     test = sentence(branch.column, branch.condition, branch.given) if branch else "all rows"
     mark = " ->" if outline.nodes.leaf[node] else ":"
     size = "; ".join(filter(None, [outline.size_text(node), outline.hidden(node)]))
-    return f"{indent}{test}{mark} {', '.join(outline.outcome_texts(node))} ({size})"
+    line = f"{indent}{test}{mark} {', '.join(outline.outcome_texts(node))} ({size})"
+    return "\n".join([line, *(f"{indent}  [{one}]" for one in outline.figure_lines(node))])
 
 
 class _Rule(NamedTuple):
@@ -112,7 +113,7 @@ def _conclusion(outline: Outline, node: int) -> str:
 
 
 def _rule(outline: Outline, visit: Visit) -> _Rule:
-    node, columns = visit.node, outline.model.features.schema.columns
+    node, columns = visit.node, outline.columns
     weight = float(outline.nodes.weight[node])
     rate, figures = _rate(outline, node)
     summary = [outline.rows(node), figures if weight else "", outline.hidden(node)]

@@ -47,6 +47,14 @@ def percent(share: float) -> str:
     return f"{whole}.{decimals.rstrip('0') or 0}%"
 
 
+def bits(value: float) -> str:
+    """An entropy, a Gini or a gain in either, to three places."""
+    if math.isnan(value):
+        return "undefined"
+    # With a rare class every figure is small.
+    return f"{value:z.{places_for_two_digits(value) if 1e-12 < value < 0.01 else 3}f}"
+
+
 def amount(value: float, digits: int = 4) -> str:
     """To `digits` significant digits, but with all the digits before the point."""
     # Four digits go without a comma, since they may be a year.
@@ -118,3 +126,13 @@ def _duration(value: float) -> str:
     if seconds or decimals or not parts:
         parts.append(f"{seconds}{decimals}s")
     return "-" * (value < 0) + " ".join(parts)
+
+
+def seconds_in(duration: str) -> float:
+    """The inverse of `cell` for a duration, such as "1h 30min"."""
+    lengths = {"s": 1, **dict(_DURATION_UNITS)}
+    part = rf"\s*(\d+(?:\.\d+)?)({'|'.join(lengths)})"
+    if not re.fullmatch(rf"-?({part})+", duration):
+        raise ValueError(f"{duration!r} is no duration.")
+    total = sum((Fraction(n) * lengths[unit] for n, unit in re.findall(part, duration)), Fraction())
+    return as_read(-total if duration.startswith("-") else total)

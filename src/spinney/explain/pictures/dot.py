@@ -27,7 +27,7 @@ def _statements(outline: Outline, visit: Visit, colours: Colours) -> list[str]:
     node = visit.node
     question = "" if outline.ends[node] else quoted(outline.column(node).name)
     details = [outline.true_rate(node), outline.rows(node), outline.hidden(node)]
-    label = _label([question, *outcome_lines(outline, node), *details])
+    label = _label([question, *outcome_lines(outline, node), *details, *outline.figures(node)])
     statements = [f'  {node} [label={label}, fillcolor="{colours.fill(node)}"];']
     if visit.branch:
         label = _label([branch_label(visit.branch), "or missing" * also_missing(visit)])

@@ -21,7 +21,9 @@ def legible_outline(outline: Outline) -> Outline:
     """The top levels of a tree that is too large for one picture."""
     fitting = int(np.searchsorted(np.cumsum(np.bincount(outline.nodes.depth)), _MOST_NODES + 1))
     depth = max(1, min(fitting - 1, _MOST_LEVELS))
-    return outline if depth >= outline.depth else Outline(outline.model, outline.tree, depth)
+    if depth >= outline.depth:
+        return outline
+    return Outline(outline.model, outline.tree, depth, outline.criteria is not None)
 
 
 def tree_svg(outline: Outline, heading: str | None = None, widest: float = _WIDEST) -> Svg:
@@ -41,7 +43,7 @@ def tree_svg(outline: Outline, heading: str | None = None, widest: float = _WIDE
 
 
 def _paragraph(parts: list[str], words: str, style: Style, y: float, width: float) -> float:
-    for line in style.wrap(words, width, most_lines=4):
+    for line in style.wrap(words, width, most_lines=5):
         parts.append(style.at(_MARGIN, y + style.leading / 2, line))
         y += style.leading
     return y

@@ -11,6 +11,7 @@ from spinney.explain.wording import percent, quoted
 _TEST_WIDTH, _OUTCOME_WIDTH, _BAR_WIDTH, _GUTTER = 400, 230, 64, 14
 # The indent shrinks between these so that the deepest node starts within `_INDENTS`.
 _WIDEST_STEP, _NARROWEST_STEP, _INDENTS = 20, 5, 320
+_CRITERIA_WIDTH = 640
 _LEADING, _PADDING, _DOT = 15, 5, 3.5
 _PLAIN, _STRONG, _QUIET = Style(12), Style(12, bold=True), Style(11, MUTED)
 _ASIDE = replace(_QUIET, italic=True)
@@ -25,10 +26,15 @@ class _Row:
     outcome: list[str]
     share: str
     size: str
+    criteria: list[str]
 
     @property
     def height(self) -> float:
-        return max(len(self.test), len(self.outcome)) * _LEADING + _PADDING
+        return (self.main_lines + len(self.criteria)) * _LEADING + _PADDING
+
+    @property
+    def main_lines(self) -> int:
+        return max(len(self.test), len(self.outcome))
 
     @property
     def test_end(self) -> float:
@@ -68,6 +74,11 @@ def _row(outline: Outline, visit: Visit, step: float) -> _Row:
         outcome=[line for text in texts for line in _STRONG.wrap(text, _OUTCOME_WIDTH, 2)],
         share=share,
         size=outline.size_text(node),
+        criteria=[
+            line
+            for text in outline.figure_lines(node)
+            for line in _QUIET.wrap(text, _CRITERIA_WIDTH, 8)
+        ],
     )
 
 
@@ -77,7 +88,8 @@ def _columns(rows: list[_Row]) -> _Columns:
     share += max(_QUIET.width(row.share) for row in rows) + 6
     bar = share + 8
     size = bar + _BAR_WIDTH + 8 + max(_QUIET.width(row.size) for row in rows)
-    return _Columns(outcome, share, bar, size)
+    ends = (row.x + 9 + _QUIET.width(line) for row in rows for line in row.criteria)
+    return _Columns(outcome, share, bar, max(size, max(ends, default=0)))
 
 
 def draw_indented(outline: Outline, colours: Colours) -> Drawing:
@@ -119,6 +131,8 @@ def _test_text(row: _Row, y: float) -> str:
         # Inside the last line, so that it follows the words whatever their real width.
         aside = element("tspan", f" {row.aside}", fill=MUTED, font_size=11, font_style="italic")
         lines[-1] = lines[-1].removesuffix("</text>") + aside + "</text>"
+    for at, line in enumerate(row.criteria, row.main_lines):
+        lines.append(_QUIET.at(row.x + 9, y + at * _LEADING, line))
     return "".join(lines)
 
 

@@ -1,6 +1,6 @@
 """The short texts of a picture."""
 
-from spinney.explain.conditions import Interval, listed, ordered_ends, sentence
+from spinney.explain.conditions import Interval, listed, or_missing, ordered_ends, sentence
 from spinney.explain.outline import Branch, Outline, Visit
 from spinney.explain.pictures.markup import Style, element, literal
 from spinney.explain.wording import cell, quoted
@@ -33,7 +33,7 @@ def branch_label(branch: Branch) -> str:
 def also_missing(visit: Visit) -> bool:
     """Whether missing values come this way besides those that the label names."""
     branch = visit.branch
-    return branch is not None and branch.condition.missing and branch.condition.takes_values
+    return branch is not None and or_missing(branch.column, branch.condition)
 
 
 def outcome_lines(outline: Outline, node: int) -> list[str]:

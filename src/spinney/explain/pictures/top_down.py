@@ -13,6 +13,7 @@ _MOST_NODES, _MOST_LEVELS = 80, 9
 _TEXT_WIDTH, _LEAST_BOX = 150, 76
 # Room for any threshold on one line.
 _BOUND_WIDTH = 220
+_FIGURE, _FIGURE_WIDTH = Style(11), 180
 _PADDING, _BAR, _GAP, _STEM = 8, 5, 12, 11
 _TITLE, _DETAIL = Style(13, bold=True), Style(11, MUTED)
 _LABEL, _ASIDE = Style(12), Style(10.5, MUTED, italic=True)
@@ -71,7 +72,8 @@ def _card(outline: Outline, visit: Visit) -> _Card:
         width = _TEXT_WIDTH if branch.column.kind == "category" else _BOUND_WIDTH
         label = _wrapped([branch_label(branch)], _LABEL, 4, width)
     label += _wrapped(["or missing" * also_missing(visit)], _ASIDE)
-    return _Card(visit, label, _wrapped(titles, _TITLE) + _wrapped(details, _DETAIL))
+    figures = _wrapped(outline.figures(node), _FIGURE, 8, _FIGURE_WIDTH)
+    return _Card(visit, label, _wrapped(titles, _TITLE) + _wrapped(details, _DETAIL) + figures)
 
 
 def _place(outline: Outline, cards: list[_Card]) -> float:
