@@ -77,13 +77,13 @@ def test_text_and_rules_of_a_small_tree():
         "CART tree for sick: 3 leaves, depth 2",
         "",
         "all rows: no 55.6% (9 rows)",
-        "|   x <= 7.35 or missing: yes 66.7% (6 rows)",
+        "|   x <= 7.35: yes 66.7% (6 rows)",
         "|   |   x <= 3.3 -> no 100% (2 rows)",
-        "|   |   x > 3.3 or missing -> yes 100% (4 rows)",
+        "|   |   x > 3.3 -> yes 100% (4 rows)",
         "|   x > 7.35 -> no 100% (3 rows)",
     ]
     assert rules_of(readable.to_rules(model)) == [
-        ("Rule 1: 4 rows, 100% yes, lift 2.25", ["3.3 < x <= 7.35 or missing"], "yes"),
+        ("Rule 1: 4 rows, 100% yes, lift 2.25", ["3.3 < x <= 7.35"], "yes"),
         ("Rule 2: 3 rows, 0% yes, lift 0.00", ["x > 7.35"], "no"),
         ("Rule 3: 2 rows, 0% yes, lift 0.00", ["x <= 3.3"], "no"),
     ]

@@ -22,9 +22,10 @@ Format = Literal["text", "rules", "svg", "dot", "json"]
 _WITH_CRITERIA = {"text": readable.to_text, "svg": readable.to_svg, "dot": readable.to_dot}
 _ENDINGS: dict[str, Format] = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".json": "json"}
 _OTHER_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".pdf")
-# Every form but JSON has the tree's heading in its first two lines.
+# How text, rules and SVG begin; then DOT, and JSON.
 _OWN = re.compile(
-    rb"(digraph tree \{\n)?.* for .*:( |\\n)([\d,]+ lea(f|ves), depth \d|tree \d+ of \d+,)"
+    rb".* for .*: ([\d,]+ lea(f|ves), depth \d|tree \d+ of \d+,)"
+    rb'|digraph tree \{\n  graph \[label=.*, labelloc=t, fontname="Helvetica", ordering=out\]'
     rb'|(?s:\{\n  "(heading|note|columns)": .*\n  "nodes": \[\n    \{\n      "weight": )'
 )
 _TREE = Kind("a tree that Spinney showed", lambda _, head: _OWN.match(head[:65536]) is not None)
