@@ -108,12 +108,13 @@ class DecisionTreeClassifier(Classifier, CartTree):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
-        """Each row's likeliest class, the first if tied; rows x outputs for several outputs."""
+        """Each row's likeliest class, or its class by `threshold`; rows x outputs for several."""
         return super().predict(X)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
@@ -165,6 +166,7 @@ class ID3Classifier(Classifier, SingleTree):
         max_depth: int | None = None,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self._keep(locals())
 
@@ -188,6 +190,7 @@ class C45Classifier(Classifier, SingleTree):
         max_depth: int | None = None,
         categorical_features: Any = None,
         positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self._keep(locals())
 

@@ -1,6 +1,7 @@
 """A scorecard's figures, worked out from held-out predictions."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from spinney.base import sums
 from spinney.base.arrays import Array, Floats
 from spinney.base.sums import Level, Wide
-from spinney.model.model import likeliest
+from spinney.model.cut_off import checked_threshold, likeliest, require_class_to_flag, winners
 from spinney.scoring.cautions import score_cautions
 from spinney.scoring.held_out import HeldOut
 from spinney.scoring.interval import Losses, skill
-from spinney.scoring.scorecard import Block, Scorecard, with_warnings
-from spinney.tables.positive import rarer_class
+from spinney.scoring.ranking import Ranking, ranking_of
+from spinney.scoring.scorecard import Block, Scorecard, held_out_of, with_warnings
+from spinney.tables.positive import rarer_class, with_positive
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +30,11 @@ def make_scorecard(held: HeldOut) -> Scorecard:
     if len(held.target.outputs.labels) > 1:
         measures = mean_class_measures(held)
     elif held.target.classes is None:
-        measures = {"r2_oos": estimate.value, **regression_measures(held)}
+        measures = {
+            "r2_oos": estimate.value,
+            **regression_measures(held),
+            **_interval_measures(held),
+        }
     else:
         measures = class_measures(held)
     card = Scorecard(
@@ -45,6 +51,18 @@ def make_scorecard(held: HeldOut) -> Scorecard:
         **measures,
     )
     return with_warnings(card, [*held.design.notes, *score_cautions(card, held)])
+
+
+def with_threshold(card: Scorecard, threshold: Any, positive: Any = None) -> Scorecard:
+    """The card of the same model with this cut-off, for that class if one is named."""
+    held, threshold = held_out_of(card), checked_threshold(threshold)
+    if threshold is None and held.threshold is None:
+        return card
+    target = replace(held.target, outputs=with_positive(held.target.outputs, positive))
+    held = replace(held, target=target, threshold=threshold)
+    if threshold is not None:
+        require_class_to_flag(held.trained_outputs, held.training_mean)
+    return replace(card, _held_out=held, **class_measures(held))
 
 
 def _blocks(held: HeldOut) -> list[Block]:
@@ -77,6 +95,20 @@ def regression_measures(held: HeldOut) -> dict[str, Any]:
     }
 
 
+def _interval_measures(held: HeldOut) -> dict[str, float]:
+    if held.bounds is None:
+        return {}
+    known = ~np.isnan(held.bounds[:, 0])
+    if not known.any():
+        return {"coverage": math.nan, "width": math.nan}
+    actual, weights = held.scored.values[known, 0], held.scored.row_weights[known]
+    low, high = held.bounds[known].T
+    return {
+        "coverage": float(np.average((low <= actual) & (actual <= high), weights=weights)),
+        "width": float(sums.mean_distance(high, Level(low), weights)),
+    }
+
+
 def _beyond(values: Floats, baseline: Floats) -> Floats:
     """The values less their baselines, for figures that compare rows of different folds.
 
@@ -97,7 +129,8 @@ def _beyond(values: Floats, baseline: Floats) -> Floats:
 
 def class_measures(held: HeldOut) -> dict[str, Any]:
     scored, weights = held.scored, held.scored.row_weights
-    actual, chosen, count = scored.codes, likeliest(held.predicted), scored.outputs.width
+    actual, count = scored.codes, scored.outputs.width
+    chosen = winners(held.predicted, held.positive, held.threshold)
     shares = np.einsum("r,rk->k", weights / weights.sum(), held.baseline)
     # Leaving a row out of even classes makes its own class the rarest, so the commonest class
     # of each fold would always be wrong, and flatter the model.
@@ -118,9 +151,11 @@ def class_measures(held: HeldOut) -> dict[str, Any]:
     if count == 2 and scored.classes is not None:
         measures["rarer_class"] = scored.classes[rarer_class(shares)]
     if (positive := held.positive) is not None and scored.classes is not None:
-        chances = held.predicted[:, positive]
+        ranking = ranking_of(held)
         measures["positive"] = scored.classes[positive]
-        measures["thresholds"] = _thresholds(actual == positive, chances, weights)
+        measures["thresholds"] = _thresholds(ranking.at(*_CUT_OFFS))
+        measures["average_precision"] = ranking.average_precision
+        measures["threshold"] = held.threshold
     return measures
 
 
@@ -158,17 +193,15 @@ def _auc(positive: Array, scores: Floats, weights: Floats) -> float:
     return float(below / others.sum())
 
 
-def _thresholds(positive: Array, scores: Floats, weights: Floats) -> "pl.DataFrame":
+def _thresholds(ranking: Ranking) -> "pl.DataFrame":
     import polars as pl
 
-    flagged = np.array([weights[scores >= cut].sum() for cut in _CUT_OFFS])
-    found = np.array([weights[positive & (scores >= cut)].sum() for cut in _CUT_OFFS])
-    with np.errstate(invalid="ignore"):
-        return pl.DataFrame(
-            {
-                "threshold": _CUT_OFFS,
-                "flagged": flagged / weights.sum(),
-                "precision": found / flagged,
-                "recall": found / weights[positive].sum(),
-            }
-        )
+    return pl.DataFrame(
+        {
+            "threshold": ranking.cut_offs,
+            "flagged": ranking.share,
+            "precision": ranking.precision,
+            "recall": ranking.recall,
+            "lift": ranking.lift,
+        }
+    )
