@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from spinney.plot.classes import calibration_points
 
 from spinney.evaluation import evidence
 from spinney.evaluation.fit_and_score import design_for, fit_and_score
@@ -13,6 +12,7 @@ from spinney.explain.surrogate import surrogate_of
 from spinney.learn.cart import Cart
 from spinney.learn.forest import Forest
 from spinney.learn.multiway import C45
+from spinney.plot.classes import calibration_points
 from spinney.scoring.designs import Plan
 from spinney.scoring.scorecard import held_out_of
 from tests.explain.mixed import mixed_table, three_classes

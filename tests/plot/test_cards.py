@@ -64,7 +64,9 @@ def test_the_cut_off_is_marked():
 
 
 def test_each_of_several_classes_has_a_curve():
-    card = spinney.evaluate(LogisticRegression(max_iter=1000), NUMBERS.assign(y=y / 1e4), X["town"], cv=3)
+    card = spinney.evaluate(
+        LogisticRegression(max_iter=1000), NUMBERS.assign(y=y / 1e4), X["town"], cv=3
+    )
     ax = plot.roc(card)
     for code, name in enumerate("abc"):
         expected = metrics.roc_auc_score(X["town"] == name, card.predictions[:, code])

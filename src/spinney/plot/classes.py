@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinney.base.arrays import Floats, Rows
+from spinney.base.arrays import Array, Floats, Rows
 from spinney.explain.pictures.colours import PALETTE, tint
 from spinney.explain.wording import quoted
 from spinney.plot import style
@@ -163,7 +163,7 @@ class _Curves:
         return style.label(self.ax, across, up, ("share", "share"))
 
 
-def commonest(shares: Floats) -> Rows:
+def commonest(shares: Array) -> Rows:
     """The positions of as many classes as there are colours, in their own order."""
     return np.sort(np.argsort(-shares, kind="stable")[: len(PALETTE)])
 

@@ -8,6 +8,7 @@ import numpy as np
 from spinney.base.arrays import Floats
 from spinney.explain.dependence import Dependence, partial_dependence
 from spinney.explain.pictures.colours import PALETTE, tint
+from spinney.explain.pictures.markup import INK, LINE
 from spinney.explain.wording import quoted
 from spinney.model.model import Model
 from spinney.plot import style
@@ -40,8 +41,8 @@ def draw_importance(
     # A pale bar's interval reaches zero.
     colours = [tint(style.BLUE, 0.8 if low > 0 else 0.3) for low in lows]
     ax.barh(places, values, height=0.62, color=colours)
-    ax.hlines(places, lows, highs, color=style.INK, linewidth=1.2)
-    ax.axvline(0, color=style.LINE, linewidth=0.8)
+    ax.hlines(places, lows, highs, color=INK, linewidth=1.2)
+    ax.axvline(0, color=LINE, linewidth=0.8)
     style.name_rows(ax, [quoted(one[0]) for one in shown])
     some = f"The top {len(shown)} of {len(figures):,} columns. " * (len(shown) < len(figures))
     style.note(ax, f"{some}Lines are 95% intervals.")
@@ -92,10 +93,7 @@ def draw_dependence(
     named = column.kind == "category" or not len(curve.grid)
     ax = style.axes_for(ax, style.rows_size(means.shape[1] + 1) if named else style.SQUARE)
     style.note(ax, _remark(curve, model, len(series)))
-    if named:
-        lines, extra = _by_category(ax, curve, means), []
-    else:
-        lines, extra = _along(ax, curve, means)
+    lines, extra = (_by_category(ax, curve, means), []) if named else _along(ax, curve, means)
     ax.update_datalim([(end, end) for end in reach / unit], updatex=named, updatey=not named)
     ax.autoscale_view()
     names = [style.class_name(model.outputs, code) for code in series] if series[1:] else []

@@ -6,6 +6,7 @@ import numpy as np
 
 from spinney.base.arrays import Array, Floats, Rows
 from spinney.explain.pictures.colours import PALETTE
+from spinney.explain.pictures.markup import INK, LINE
 from spinney.explain.wording import quoted
 from spinney.plot import style
 from spinney.plot.arguments import held_numbers
@@ -53,12 +54,12 @@ def draw_over_time(card: Scorecard, ax: "Axes | None" = None, output: int = 0) -
             return means_by(points, np.where(known, values, 0) / unit, weights * known)
 
     def line(values: Floats, name: str, colour: str, **more: Any) -> tuple[Any, str]:
-        marks = {"marker": "o", "markersize": 3} if len(places) <= _FEW_POINTS else {}
-        drawn = ax.plot(places, means(values[:, output]), color=colour, label=name, **marks, **more)
+        more |= {"marker": "o", "markersize": 3} if len(places) <= _FEW_POINTS else {}
+        drawn = ax.plot(places, means(values[:, output]), color=colour, label=name, **more)
         return drawn[0], name
 
     entries = [
-        line(held.scored.values, "Actual", style.INK, linewidth=1.1, zorder=2.2),
+        line(held.scored.values, "Actual", INK, linewidth=1.1, zorder=2.2),
         line(held.predicted, "Predicted", style.BLUE, linewidth=1.5, zorder=2.3),
     ]
     if held.bounds is not None:
@@ -107,5 +108,5 @@ def _mark_blocks(ax: "Axes", held: HeldOut, clock: Array) -> bool:
     if not 1 < len(present) <= _MOST_BLOCKS:
         return False
     for block in present:
-        ax.axvline(clock[blocks == block].min(), color=style.LINE, linewidth=0.7, zorder=1)
+        ax.axvline(clock[blocks == block].min(), color=LINE, linewidth=0.7, zorder=1)
     return True

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from spinney.base.arrays import Floats
 from spinney.evaluation.evidence import sample_of
+from spinney.explain.pictures.markup import MUTED
 from spinney.explain.wording import quoted
 from spinney.plot import style
 from spinney.plot.arguments import held_numbers
@@ -44,7 +45,7 @@ def draw_residuals(held: HeldOut, ax: "Axes | None" = None, output: int = 0) -> 
     _dots(ax, held, output, predicted, errors)
     xs, ys = means_by(bins, predicted, weights), means_by(bins, errors, weights)
     [means] = ax.plot(xs, ys, color=style.ORANGE, linewidth=1.8, marker="o", markersize=3.5)
-    ax.axhline(0, color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)), zorder=1.5)
+    ax.axhline(0, color=MUTED, linewidth=1, linestyle=(0, (4, 3)), zorder=1.5)
     style.legend(ax, [(means, "Mean of rows with like predictions")])
     return style.label(ax, f"Predicted {name}", "Actual less predicted", ("number", "number"))
 

@@ -9,6 +9,7 @@ from spinney.base.arrays import Floats, Rows, is_sparse
 from spinney.base.messages import counted
 from spinney.base.sums import midranks
 from spinney.evaluation.evidence import sample_of
+from spinney.explain.pictures.markup import INK, LINE
 from spinney.explain.reasons import Written, values_in_words
 from spinney.explain.shap import effects_on, expected_value, explained
 from spinney.explain.wording import digits_to_tell_apart, percent, quoted
@@ -54,7 +55,7 @@ def explanation(model: Any, row: Any, ax: "Axes | None" = None) -> "Axes":
     ]
     steps, others = effects[order], np.delete(effects, order)
     if others.any():
-        names.append(counted(np.count_nonzero(others), "other column"))
+        names.append(counted(int(np.count_nonzero(others)), "other column"))
         steps = np.append(steps, others.sum())
     shares = fitted.outputs.classes is not None
     ax = style.axes_for(ax, style.rows_size(len(names) + 2, 7.2))
@@ -93,8 +94,8 @@ def _waterfall(ax: "Axes", start: float, steps: Floats, end: float, shares: bool
     colours = [_HIGH if step > 0 else _LOW for step in steps]
     ax.use_sticky_edges = False
     ax.barh(places, steps, left=levels[:-1], height=0.62, color=colours)
-    ax.vlines(levels, np.r_[0, places], np.r_[places, len(levels)], color=style.LINE, linewidth=0.8)
-    ax.plot([start, end], [0, len(levels)], "D", color=style.INK, markersize=6)
+    ax.vlines(levels, np.r_[0, places], np.r_[places, len(levels)], color=LINE, linewidth=0.8)
+    ax.plot([start, end], [0, len(levels)], "D", color=INK, markersize=6)
     digits = digits_to_tell_apart(levels) if np.ptp(levels) else 4
     ends = [percent(one) if shares else style.figure_text(one, digits) for one in (start, end)]
     changes = [
@@ -104,7 +105,7 @@ def _waterfall(ax: "Axes", start: float, steps: Floats, end: float, shares: bool
     rights = [start, *np.maximum(levels[:-1], levels[1:]), end]
     for place, (words, right) in enumerate(zip([ends[0], *changes, ends[1]], rights, strict=True)):
         weight = "normal" if 0 < place < len(levels) else "bold"
-        options: dict[str, Any] = {"size": style.SMALL, "color": style.INK, "weight": weight}
+        options: dict[str, Any] = {"size": style.SMALL, "color": INK, "weight": weight}
         ax.annotate(
             words, (right, place), (7, 0), textcoords="offset points", va="center", **options
         )
@@ -130,9 +131,9 @@ def shap_summary(model: Any, X: Any, ax: "Axes | None" = None) -> "Axes":
     effects /= divisor
     order = _leading(np.abs(effects).mean(axis=0), _MOST_SWARMS)
     ax = style.axes_for(ax, style.rows_size(len(order), 7.2, 0.36))
-    ax.axvline(0, color=style.LINE, linewidth=0.8, zorder=0.9)
-    scale = LinearSegmentedColormap.from_list("values", [_LOW, _MIDDLE, _HIGH])
-    scale, grey = scale.with_extremes(bad=_UNRANKED), False
+    ax.axvline(0, color=LINE, linewidth=0.8, zorder=0.9)
+    ramp = LinearSegmentedColormap.from_list("values", [_LOW, _MIDDLE, _HIGH])
+    scale, grey = ramp.with_extremes(bad=_UNRANKED), False
     width = np.ptp(effects[:, order]) / _SWARM_BINS or 1.0
     for place, index in enumerate(order):
         own, ranks = effects[:, index], _ranks(table, index)

@@ -77,12 +77,11 @@ def clipped(words: str, points: float, size: float = SMALL) -> str:
 
 def room(ax: "Axes") -> tuple[float, float]:
     """The width and height in points that the axes have, with their labels."""
-    figure, place = ax.figure.bbox.size / ax.figure.dpi * _POINTS_PER_INCH, ax.get_subplotspec()
-    if place is None:
-        share = ax.get_position().size
-    else:
+    figure = np.array(ax.figure.bbox.size) / ax.figure.dpi * _POINTS_PER_INCH
+    share = ax.get_position().size
+    if (place := ax.get_subplotspec()) is not None:
         rows, columns = place.get_gridspec().get_geometry()
-        share = np.array([len(place.colspan) / columns, len(place.rowspan) / rows])
+        share = len(place.colspan) / columns, len(place.rowspan) / rows
     return float(figure[0] * share[0]), float(figure[1] * share[1])
 
 
