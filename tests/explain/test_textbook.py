@@ -201,3 +201,9 @@ def test_only_columns_with_gaps_speak_of_them(form):
     assert "or missing" in getattr(spinney.DecisionTreeClassifier().fit(gappy, y), form)()
     text = spinney.DecisionTreeClassifier().fit(gappy, y).to_text()
     assert all("humidity" in line for line in text.splitlines() if "missing" in line)
+
+
+def test_a_cut_off_is_named():
+    text = spinney.ID3Classifier(max_depth=1, threshold=0.3).fit(X, y).to_text()
+    assert "The outcome is yes where its share is at least 30.0%." in text
+    assert "outlook = sunny -> yes 40.0%" in text

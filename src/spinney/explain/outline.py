@@ -226,6 +226,15 @@ class Outline:
         return "Outcomes, shares and weights include class_weight. True rates leave it out."
 
     @property
+    def cut_off_note(self) -> str:
+        """Without it, an outcome with a small share would look like a mistake."""
+        model = self.model
+        if self.step or model.threshold is None or model.positive is None:
+            return ""
+        label = quoted(model.outputs.labels[0][model.positive])
+        return f"The outcome is {label} where its share is at least {percent(model.threshold)}."
+
+    @property
     def weekday_note(self) -> str:
         shown = self.nodes.column[: self.size][~self.ends] - len(self.model.schema)
         derived = (self.model.derived[index] for index in np.unique(shown[shown >= 0]).tolist())
@@ -312,7 +321,7 @@ class Outline:
         notes += [note for route, note in _MISSING_NOTES.items() if (routes == route).any()]
         if (self.nodes.weight[: self.size] == 0).any():
             notes.append("A leaf with no rows takes the outcome of its parent.")
-        notes += filter(None, [self.weekday_note, self.weighting_note])
+        notes += filter(None, [self.cut_off_note, self.weekday_note, self.weighting_note])
         if self.nodes.shrinkage:
             strength = amount(self.nodes.shrinkage)
             notes.append(f"Outcomes are shrunk towards the root's, with strength {strength}.")
