@@ -77,3 +77,18 @@ def test_an_absent_extra_is_one_line_and_leaves_no_file(saved, capsys, monkeypat
     (line,) = capsys.readouterr().err.splitlines()
     assert "spinney[onnx]" in line
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_proba_adds_columns_to_sql_and_nothing_to_onnx(saved, capsys):
+    assert export(saved, "--format", "sql", "--proba") == 0
+    assert 'AS "proba_é"' in capsys.readouterr().out
+    pytest.importorskip("onnx")
+    assert export(saved, "--format", "onnx", "--proba", "--out", saved.with_suffix(".onnx")) == 0
+    assert "changes nothing in ONNX" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("format", ["sql", "onnx"])
+def test_proba_is_refused_for_regression(saved, capsys, format):
+    spinney.DecisionTreeRegressor().fit([[0], [1]], [0.5, 1.5]).save(saved)
+    assert export(saved, "--format", format, "--proba") == 2
+    assert "--proba is for classes" in capsys.readouterr().err

@@ -1,9 +1,14 @@
-"""The refusal of a model that a format can't hold."""
+"""The refusal of what an export can't give."""
 
 import math
 
 from spinney.learners import learner_of
 from spinney.model.model import Model
+
+
+def require_classes(model: Model, name: str) -> None:
+    if model.outputs.classes is None:
+        raise ValueError(f"{name} is for classes, but this is a regression model. Leave it out.")
 
 
 def too_large(model: Model, target: str, unit: str, size: int, limit: int) -> ValueError:

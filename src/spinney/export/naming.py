@@ -1,11 +1,13 @@
 """Names, categories and class labels, as every exporter needs them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain, count
 from typing import Literal
 
 from spinney.base.arrays import Array
 from spinney.base.messages import warn
 from spinney.tables.schema import Category, Column
+from spinney.tables.target import Outputs
 
 _EXACT_INTEGERS = 2**53
 
@@ -20,20 +22,49 @@ def free_prefix(taken: Iterable[str]) -> str:
     return prefix
 
 
-def output_names(wanted: Iterable[str], columns: Iterable[str], *, fold_case: bool) -> list[str]:
-    """The wanted names, with underscores added to any that a column or an earlier one has."""
-    key = str.lower if fold_case else str
+def probability_names(outputs: Outputs) -> list[str]:
+    """A column for each class, with its target's name too where there are several."""
+    return [
+        f"proba_{name}_{label}" if len(outputs) > 1 else f"proba_{label}"
+        for name, labels in zip(outputs.names, outputs.classes or (), strict=True)
+        for label in labels.tolist()
+    ]
+
+
+def output_names(
+    wanted: Iterable[str],
+    columns: Iterable[str],
+    key: Callable[[str], str] = str,
+    most_bytes: int | None = None,
+) -> list[str]:
+    """The wanted names, with underscores added to any that a column or an earlier one has.
+
+    Names with one `key` are the same. Any over `most_bytes` is cut short, and numbered if need be.
+    """
     taken = set(map(key, columns))
     names = []
     for first_choice in wanted:
-        name = first_choice
-        while key(name) in taken:
+        name, why = first_choice, "taken"
+        while key(name) in taken and _fits(name, most_bytes):
             name += "_"
+        if most_bytes is not None and not _fits(name, most_bytes):
+            ends = chain([""], (f"_{number}" for number in count(2)))
+            short = (cut_to(first_choice, most_bytes - len(end)) + end for end in ends)
+            name, why = next(one for one in short if key(one) not in taken), "too long"
         if name != first_choice:
-            warn(f"The name {first_choice!r} is taken, so that output is called {name!r}.")
+            warn(f"The name {first_choice!r} is {why}, so that output is called {name!r}.")
         taken.add(key(name))
         names.append(name)
     return names
+
+
+def _fits(name: str, most_bytes: int | None) -> bool:
+    return most_bytes is None or len(unicode_text(name).encode()) <= most_bytes
+
+
+def cut_to(name: str, size: int) -> str:
+    """The whole characters in its first `size` bytes."""
+    return name.encode(errors="replace")[:size].decode(errors="ignore")
 
 
 def category_type(column: Column) -> Literal["boolean", "number", "text"]:

@@ -10,6 +10,7 @@ from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 from spinney._version import VERSION
 from spinney.base.arrays import Array
 from spinney.export.binary_parts import BinaryPart
+from spinney.export.cut_off import flagged_label, is_plain_mean, least_flagged
 from spinney.export.derived import Needs
 from spinney.export.naming import (
     free_prefix,
@@ -21,7 +22,7 @@ from spinney.export.onnx.builder import DOUBLE, INT64, ML_DOMAIN, Builder
 from spinney.export.onnx.categories import coded, is_text
 from spinney.export.onnx.derived import derived_cells
 from spinney.export.onnx.links import linked
-from spinney.export.onnx.trees import add_trees
+from spinney.export.onnx.trees import add_trees, can_add_in_order
 from spinney.model.model import Model
 from spinney.tables.schema import Column
 
@@ -38,9 +39,13 @@ def onnx_model(model: Model, parts: Sequence[BinaryPart], needs: Needs) -> Model
     cells = coded(build, {index: columns[index] for index in needs.own})
     for index, one in needs.derived.items():
         cells[index] = derived_cells(build, one, cells, model.schema)
-    values = reduce(partial(build, "Add"), (_weighted(build, part, cells) for part in parts))
+    in_order = model.threshold is not None and is_plain_mean(parts) and can_add_in_order(parts[0])
+    values = reduce(
+        partial(build, "Add"), (_weighted(build, part, cells, in_order=in_order) for part in parts)
+    )
+    least = None if model.threshold is None else least_flagged(model, parts, in_order=in_order)
     result = helper.make_model(
-        build.graph(f"spinney {model.learner}", inputs, _outputs(build, model, values)),
+        build.graph(f"spinney {model.learner}", inputs, _outputs(build, model, values, least)),
         opset_imports=[helper.make_opsetid(*entry) for entry in _OPSETS.items()],
         ir_version=_IR_VERSION,
         producer_name="spinney",
@@ -49,12 +54,16 @@ def onnx_model(model: Model, parts: Sequence[BinaryPart], needs: Needs) -> Model
     notes = {"targets": json.dumps(model.outputs.names)}
     if model.outputs.classes is not None:
         notes["classes"] = json.dumps([plain_labels(labels) for labels in model.outputs.classes])
+        if model.threshold is not None:
+            notes["threshold"] = json.dumps(model.threshold)
+            notes["positive"] = json.dumps(flagged_label(model))
     helper.set_model_props(result, notes)
     return result
 
 
-def _weighted(build: Builder, part: BinaryPart, cells: Mapping[int, str]) -> str:
-    scores = build.plus(build("Div", add_trees(build, part, cells), part.divisor), part.offset)
+def _weighted(build: Builder, part: BinaryPart, cells: Mapping[int, str], *, in_order: bool) -> str:
+    total = add_trees(build, part, cells, in_order=in_order)
+    scores = build.plus(build("Div", total, part.divisor), part.offset)
     return build.times(linked(build, part.link, scores), part.weight)
 
 
@@ -67,13 +76,15 @@ def _input(column: Column) -> ValueInfoProto:
     return helper.make_tensor_value_info(unicode_text(column.name), kind, [_ROWS, 1])
 
 
-def _outputs(build: Builder, model: Model, values: str) -> list[ValueInfoProto]:
+def _outputs(
+    build: Builder, model: Model, values: str, least: float | None
+) -> list[ValueInfoProto]:
     """`prediction` is shaped as `predict` gives it; probabilities lie side by side."""
     outputs = model.outputs
     wanted = ["prediction"] if outputs.classes is None else ["prediction", "probabilities"]
-    names = output_names(wanted, model.schema.names, fold_case=False)
+    names = output_names(wanted, model.schema.names)
     prediction, kind = (
-        (values, DOUBLE) if outputs.classes is None else _labels(build, model, values)
+        (values, DOUBLE) if outputs.classes is None else _labels(build, model, values, least)
     )
     each_row = [len(outputs)] if len(outputs) > 1 else []
     build.add("Reshape", [prediction, [-1, *each_row]], names[:1])
@@ -84,8 +95,25 @@ def _outputs(build: Builder, model: Model, values: str) -> list[ValueInfoProto]:
     return described
 
 
-def _labels(build: Builder, model: Model, probabilities: str) -> tuple[str, int]:
-    """Each output's winner, by the rule of `Model.winners`, and the labels' ONNX type."""
+def _labels(
+    build: Builder, model: Model, probabilities: str, least: float | None
+) -> tuple[str, int]:
+    """Each output's class, by the rule of `Model.winners`, and the labels' ONNX type.
+
+    `least` is the lowest probability that is flagged, if the model has a cut-off.
+    """
+    if least is None:
+        winners = _likeliest(build, model, probabilities)
+    else:
+        own = build("Gather", probabilities, [model.positive], axis=1)
+        flagged = build("Cast", build("GreaterOrEqual", own, least), to=INT64)
+        winners = flagged if model.positive == 1 else build("Sub", 1, flagged)
+    labels = _label_table(model.outputs.classes or ())
+    kind = INT64 if labels.dtype.kind == "i" else helper.np_dtype_to_tensor_dtype(labels.dtype)
+    return build("Gather", labels, winners), kind
+
+
+def _likeliest(build: Builder, model: Model, probabilities: str) -> str:
     winners, first = [], 0
     for size in model.outputs.class_counts:
         own = build("Slice", probabilities, [first], [first + size], [1])
@@ -93,9 +121,7 @@ def _labels(build: Builder, model: Model, probabilities: str) -> tuple[str, int]
         tied = build("Cast", build("GreaterOrEqual", own, enough), to=DOUBLE)
         winners.append(build("Add", build("ArgMax", tied, axis=1), first))
         first += size
-    labels = _label_table(model.outputs.classes or ())
-    kind = INT64 if labels.dtype.kind == "i" else helper.np_dtype_to_tensor_dtype(labels.dtype)
-    return build("Gather", labels, build("Concat", *winners, axis=1)), kind
+    return build("Concat", *winners, axis=1)
 
 
 def _label_table(classes: tuple[Array, ...]) -> Array:

@@ -26,8 +26,15 @@ _BYTES_FOR_A_SPLIT, _BYTES_FOR_A_KEY = 64, 16
 _BRANCH_LEQ = 0
 
 
-def add_trees(build: Builder, part: BinaryPart, cells: Mapping[int, str]) -> str:
-    """`cells` has each tested column as [n, 1] doubles. The result is [n, scores]."""
+def can_add_in_order(part: BinaryPart) -> bool:
+    return part.answers.shape[1] > 1 and _suits_ensemble(part.forest)
+
+
+def add_trees(build: Builder, part: BinaryPart, cells: Mapping[int, str], *, in_order: bool) -> str:
+    """`cells` has each tested column as [n, 1] doubles. The result is [n, scores].
+
+    With `in_order`, the trees are added one by one, as `predict` adds them.
+    """
     if not _suits_ensemble(part.forest):
         return _add_walk(build, part, cells)
     if part.answers.shape[1] == 1:
@@ -35,7 +42,11 @@ def add_trees(build: Builder, part: BinaryPart, cells: Mapping[int, str]) -> str
     else:
         answers = build.constant(part.answers)
         batches = (part.forest.some_trees(*trees) for trees in _batches(part.forest))
-        sums = (_gathered(build, forest, answers, cells) for forest in batches)
+        leaves = [_gathered(build, forest, answers, cells) for forest in batches]
+        if in_order:
+            running = build("CumSum", build("Concat", *leaves, axis=1), 1)
+            return build("Gather", running, -1, axis=1)
+        sums = (build("ReduceSum", values, [1], keepdims=0) for values in leaves)
     return reduce(partial(build, "Add"), sums)
 
 
@@ -83,12 +94,11 @@ def _summed(
 
 
 def _gathered(build: Builder, forest: BinaryForest, answers: str, cells: Mapping[int, str]) -> str:
-    """Each tree is a target of its own, whose weight numbers the leaf; a table gives its values."""
+    """[n, trees, scores]. Each tree is a target of its own, whose weight numbers the leaf."""
     links, tree, answer = _leaves(forest)
     numbers = _Leaves(tree, np.arange(len(tree), dtype=np.float64), len(forest.roots))
     leaves = build("Cast", _ensemble(build, forest, cells, links, numbers), to=INT64)
-    values = build("Gather", answers, build("Gather", answer, leaves))
-    return build("ReduceSum", values, [1], keepdims=0)
+    return build("Gather", answers, build("Gather", answer, leaves))
 
 
 def _leaves(forest: BinaryForest) -> tuple[Array, Array, Array]:

@@ -40,7 +40,7 @@ class _Case:
 
 
 def case_layers(query: Query) -> list[Layer] | None:
-    """For a query without links. None if the model doesn't suit this form."""
+    """For a query without links or probabilities. None if the model doesn't suit this form."""
     [part] = query.parts
     lone = len(part.forest.roots) == 1
     if not _suits(query, [len(query.slots) if lone else part.width]):
@@ -55,8 +55,9 @@ def case_layers(query: Query) -> list[Layer] | None:
 
 
 def case_total(query: Query) -> str | None:
-    """For a query with links: the sum of the trees that add to `slot`. None as above."""
-    copies = [part.answers.shape[1] * len(query.slots) for part in query.parts]
+    """For any other query: the sum of the trees that add to `slot`. None as above."""
+    subqueries = 1 if query.proba else len(query.slots)
+    copies = [part.answers.shape[1] * subqueries for part in query.parts]
     if not _suits(query, copies) or sum(part.width for part in query.parts) > _MOST_SLOTS:
         return None
     try:
@@ -101,7 +102,11 @@ def _sums(query: Query, part: BinaryPart) -> list[str]:
         trees = _trees(query, part, conditions, list(map(number, values.tolist())))
         for first, tree in zip(part.first_scores.tolist(), trees, strict=True):
             terms[first + place].append(tree)
-    return [chained(own or [number(0.0)], " + ") for own in terms]
+    return [_added(query, own or [number(0.0)]) for own in terms]
+
+
+def _added(query: Query, trees: Sequence[str]) -> str:
+    return f"({' + '.join(trees)})" if query.in_order else chained(trees, " + ")
 
 
 def _trees(
@@ -113,8 +118,8 @@ def _trees(
     nesting stays within the logarithm of the number of leaves, however deep the tree.
     """
     children = part.forest.splits.children.tolist()
-    # The choice of slot and the CTE of totals take up some of the depth.
-    deepest = query.dialect.deepest_case - (0 if query.links is None else 2)
+    # The choice of slot and the CTE of totals take up some of the depth, and so does a join.
+    deepest = query.dialect.deepest_case - (3 if query.proba else 0 if query.links is None else 2)
     cases: dict[int, _Case] = {}
     for split in reversed(range(len(children))):
         first, second = (
@@ -142,7 +147,7 @@ def _layer(query: Query, conditions: list[tuple[str, str]], output: int) -> Laye
 
     def mean(slot: int) -> str:
         leaves = [dialect.number(value) for value in part.answers[:, slot].tolist()]
-        total = chained(_trees(query, part, conditions, leaves), " + ")
+        total = _added(query, _trees(query, part, conditions, leaves))
         return total if part.divisor == 1 else f"{total} / {dialect.number(part.divisor)}"
 
     if query.model.outputs.classes is None:
@@ -151,6 +156,10 @@ def _layer(query: Query, conditions: list[tuple[str, str]], output: int) -> Laye
     if len(part.forest.roots) == 1 or len(labels) == 1:
         winners = query.model.winners(part.answers[:, slots])
         return {}, _trees(query, part, conditions, [labels[winner] for winner in winners])[0]
+    if query.model.threshold is not None:
+        assert query.model.positive is not None
+        name = f"{query.prefix}p"
+        return {name: mean(query.model.positive)}, query.flagged(name, labels)
     probabilities = {f"{query.prefix}p{slot}": mean(slot) for slot in slots}
     tie = dialect.number(query.model.class_tie)
     enough = f"{dialect.greatest}({', '.join(probabilities)}) - {tie}"

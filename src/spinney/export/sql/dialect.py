@@ -79,6 +79,7 @@ class Dialect(ABC):
     # Of splits, leaf values and category positions written as data.
     most_entries: ClassVar[int] = 8_000_000
     most_columns: ClassVar[int]
+    most_name_bytes: ClassVar[int | None] = None
     greatest: ClassVar[str] = "greatest"
     character: ClassVar[str] = "chr"
     holds_nul: ClassVar[bool] = True
@@ -202,6 +203,10 @@ class Dialect(ABC):
         """Conditions on which the cell would reach Python with a zone other than UTC."""
         return []
 
+    def is_boolean(self, cell: str) -> str | None:
+        """None if the engine has no such type."""
+        return None
+
     def number_categories(self, cell: str, codes: Mapping[float, int]) -> list[Arm]:
         return [(test, self.number_code(number, codes)) for test, number in self.own_numbers(cell)]
 
@@ -212,6 +217,15 @@ class Dialect(ABC):
         """The value at that place, where places count from `first`."""
         arms = " ".join(f"WHEN {number} THEN {value}" for number, value in enumerate(values, first))
         return f"CASE {place} {arms} END"
+
+    def packed(self, numbers: Sequence[str]) -> str:
+        """Several numbers as the one value that a subquery can give."""
+        return f"CAST(ARRAY[{', '.join(numbers)}] AS float8[])"
+
+    def unpacked(self, packed: str, name: str, count: int) -> tuple[str, list[str]]:
+        """What to join, as `name`, to work `packed` out once for each row; and its numbers."""
+        joined = f"LATERAL (SELECT {packed} AS {name} OFFSET 0) AS {name}"
+        return joined, [f"{name}.{name}[{place + 1}]" for place in range(count)]
 
     def using(self, value: str, expression: Callable[[str], str]) -> str:
         """An expression that mentions the value many times."""

@@ -19,8 +19,8 @@ from spinney.export.sql.dialect import (
 )
 from spinney.export.sql.query import Query
 from spinney.export.sql.routing import walk_step_by_join
-from spinney.export.sql.totals import as_ctes, link_ctes, link_tables, prediction_from
-from spinney.export.sql.walk import tree_tables
+from spinney.export.sql.totals import as_ctes, link_ctes, link_tables, result_columns, results_from
+from spinney.export.sql.walk import tree_order, tree_tables
 
 # A longer DECIMAL is rounded better through its text.
 _NUMBERS = "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|DECIMAL.(1[0-5]|[0-9]),.*"
@@ -69,6 +69,9 @@ class DuckDB(RichDialect):
 
     def own_numbers(self, cell: str) -> list[Arm]:
         return [(self._is(cell, _NUMBERS), f"NULLIF(CAST({cell} AS float8), 'NaN')")]
+
+    def is_boolean(self, cell: str) -> str:
+        return self._is(cell, "BOOLEAN")
 
     def own_dates(self, cell: str, *, zoned: bool) -> list[Arm]:
         arms = [(self._is(cell, _ZONED), _moment(f"CAST({cell} AS timestamptz)"))]
@@ -138,16 +141,17 @@ def walk_query(query: Query) -> str:
     """All rows walk at once, by joins."""
     own = query.prefix
     step, joins = walk_step_by_join(query, "cells.cells[split.feature]")
+    tree, root, order = tree_order(query)
     totals = f"""{own}cells AS MATERIALIZED (
   SELECT id, CAST([{", ".join(query.cells)}] AS float8[]) AS cells FROM {own}coded),
-{own}walk (id, node, mass) AS (
-  SELECT id, node, CAST(1 AS float8) FROM {own}cells CROSS JOIN {own}roots
+{own}walk (id, node, mass{tree}) AS (
+  SELECT id, node, CAST(1 AS float8){root} FROM {own}cells CROSS JOIN {own}roots
   UNION ALL
-  SELECT walk.id, {step}
+  SELECT walk.id, {step}{tree}
   FROM {own}walk AS walk JOIN {own}splits AS split ON split.node = walk.node
   JOIN {own}cells AS cells ON cells.id = walk.id {joins} WHERE walk.mass > 0),
 {own}totals AS MATERIALIZED (
-  SELECT id, slot, sum(mass * amount) AS total
+  SELECT id, slot, sum(mass * amount{order}) AS total
   FROM {own}walk JOIN {own}answers USING (node) WHERE node < 0 GROUP BY id, slot)"""
     return _all_rows(query, tree_tables(query), totals)
 
@@ -155,19 +159,16 @@ def walk_query(query: Query) -> str:
 def _all_rows(query: Query, tables: Mapping[str, Data], totals: str) -> str:
     """`totals` defines the totals of every row of `{prefix}coded`, under its `id`."""
     own, row = query.prefix, f"{query.prefix}row"
-    outputs = range(len(query.slots))
-    predictions = "\n".join(
-        f"JOIN ({prediction_from(query, output, 'id')}) AS output{output}"
-        f" ON output{output}.id = source.{row}"
-        for output in outputs
-    )
+    results, shares = results_from(query, range(len(query.slots)), "id")
+    named = {f"result{number}": result for number, result in enumerate(results)}
     data = ",\n".join(as_ctes(query, {**tables, **link_tables(query)}))
     return f"""WITH RECURSIVE {data},
 {own}source AS MATERIALIZED (SELECT row_number() OVER () AS {row}, * FROM {query.source}),
 {own}coded AS {_coded(query, f"{row} AS id", f"{own}source AS {own}table")},
 {totals}{link_ctes(query, "id")}
 SELECT source.* EXCLUDE ({row}),
-{query.named([f"output{output}.prediction" for output in outputs])}
+{result_columns(query, [f"results.{name}" for name in named])}
 FROM {own}source AS source
-{predictions}
+JOIN (SELECT id, {select_list(named)}
+{shares}) AS results ON results.id = source.{row}
 ORDER BY source.{row}"""

@@ -9,12 +9,15 @@ from typing import ClassVar
 import numpy as np
 
 from spinney.base.arrays import Array
+from spinney.export.naming import cut_to
 from spinney.export.spellings import SPACES
 from spinney.export.sql.dialect import Arm, RichDialect, case, entry_type, listed, type_of
 from spinney.export.sql.query import Query
 from spinney.export.sql.routing import walk_step
 from spinney.export.sql.totals import row_by_row
-from spinney.export.sql.walk import tree_tables
+from spinney.export.sql.walk import tree_order, tree_tables
+
+_NAME_BYTES = 63
 
 
 class Postgres(RichDialect):
@@ -22,12 +25,13 @@ class Postgres(RichDialect):
     # On a large table it compiles expressions to machine code, which takes long for large ones.
     most_cases = 300
     most_columns = 1_600
+    most_name_bytes = _NAME_BYTES
     holds_nul = False
     # Drivers take a percent sign for a parameter.
     on_integers: ClassVar = {**RichDialect.on_integers, "%": "mod({}, {})"}
 
     def name_key(self, name: str) -> str:
-        return name.encode(errors="replace")[:63].decode(errors="ignore")
+        return cut_to(name, _NAME_BYTES)
 
     def array(self, values: Array) -> str:
         return _array(values)
@@ -60,7 +64,7 @@ class Postgres(RichDialect):
 
     def pick(self, place: str, first: int, values: Sequence[str]) -> str:
         # A CASE of thousands of arms would take minutes to compile.
-        return f"(ARRAY[{', '.join(values)}])[{place} + {1 - first}]"
+        return f"(ARRAY[{', '.join(values)}])[CAST({place} AS integer) + {1 - first}]"
 
     def using(self, value: str, expression: Callable[[str], str]) -> str:
         # Each copy would add to the estimated cost, and so bring on the compiler.
@@ -75,6 +79,9 @@ class Postgres(RichDialect):
             ),
             (_is(cell, "bool"), f"CAST({_as(cell, 'boolean')} AS integer)"),
         ]
+
+    def is_boolean(self, cell: str) -> str:
+        return _is(cell, "bool")
 
     def number_categories(self, cell: str, codes: Mapping[float, int]) -> list[Arm]:
         """A model that was given reals as float32 knows 0.1 as 0.10000000149."""
@@ -177,18 +184,19 @@ def walk_query(query: Query) -> str:
         lambda key: f"CAST(places -> CAST({key} AS text) AS bigint)",
     )
     fields = ", ".join(f"{name}[walk.node + 1] AS {name}" for name in split)
+    tree, root, order = tree_order(query)
     walk = f"""cells AS MATERIALIZED (
   SELECT CAST(ARRAY[{", ".join(query.cells)}] AS float8[]) AS cells FROM (
 {query.coded_row}) AS coded),
-walk (node, mass) AS (
-  SELECT unnest(roots), CAST(1 AS float8) FROM {model}
+walk (node, mass{tree}) AS (
+  SELECT node, CAST(1 AS float8){root} FROM (SELECT unnest(roots) AS node FROM {model}) AS tops
   UNION ALL
-  SELECT {step}
+  SELECT {step}{tree}
   FROM walk CROSS JOIN cells CROSS JOIN {model} CROSS JOIN LATERAL (SELECT {fields}) AS split
   {joins} WHERE walk.node >= 0 AND walk.mass > 0),
 {query.prefix}totals AS (
-  SELECT slots[entry] AS slot, sum(mass * amounts[entry]) AS total FROM (
-    SELECT mass, generate_series(starts[-node], starts[1 - node] - 1) AS entry
+  SELECT slots[entry] AS slot, sum(mass * amounts[entry]{order}) AS total FROM (
+    SELECT mass{tree}, generate_series(starts[-node], starts[1 - node] - 1) AS entry
     FROM walk CROSS JOIN {model} WHERE node < 0
   ) AS ends CROSS JOIN {model} GROUP BY 1)"""
     listing = ",\n".join(constants)

@@ -8,15 +8,19 @@ import numpy as np
 
 from spinney.export.binary_parts import BinaryPart, binary_parts, whole_forest
 from spinney.export.binary_trees import BinaryForest, MergedLookups
+from spinney.export.cut_off import is_plain_mean, least_flagged
 from spinney.export.derived import Needs, needs_of
-from spinney.export.naming import free_prefix, output_names, plain_labels
+from spinney.export.naming import free_prefix, output_names, plain_labels, probability_names
 from spinney.export.sql.derived import derived_stages
-from spinney.export.sql.dialect import ONCE, Dialect, select_list
+from spinney.export.sql.dialect import ONCE, Dialect, case, select_list
 from spinney.export.sql.links import Links
 from spinney.export.sql.reading import coded
 from spinney.model.link import Calibration
 from spinney.model.model import Model
 from spinney.tables.schema import Column
+
+# A longer chain of additions would be nested too deeply.
+_MOST_IN_ORDER = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +31,18 @@ class Query:
     links: Links | None
     dialect: Dialect
     table: str
+    proba: bool = False
+    # Whether trees are added one by one, as `predict` adds them, to meet a cut-off to the bit.
+    in_order: bool = False
 
     @classmethod
-    def of(cls, model: Model, dialect: Dialect, table: str) -> "Query":
-        parts, width = binary_parts(model), model.outputs.width
-        if len(parts) == 1 and (alone := _without_link(parts[0])):
-            return cls(model, [alone], None, dialect, table)
-        return cls(model, parts, Links(parts, width, dialect), dialect, table)
+    def of(cls, model: Model, dialect: Dialect, table: str, *, proba: bool = False) -> "Query":
+        parts, has_cut_off = binary_parts(model), model.threshold is not None
+        if len(parts) == 1 and (alone := _without_link(parts[0], rank=not (proba or has_cut_off))):
+            few = len(alone.forest.roots) <= _MOST_IN_ORDER
+            in_order = has_cut_off and few and is_plain_mean(parts)
+            return cls(model, [alone], None, dialect, table, proba, in_order)
+        return cls(model, parts, Links(parts, model.outputs.width, dialect), dialect, table, proba)
 
     @cached_property
     def forest(self) -> BinaryForest:
@@ -93,12 +102,15 @@ class Query:
 
     @cached_property
     def outputs(self) -> list[str]:
-        """The quoted name of each output's column."""
-        targets = self.model.outputs.names
+        """The quoted name of each output's column, and then of any probabilities'."""
+        outputs, columns, dialect = self.model.outputs, self.model.schema.names, self.dialect
+        targets = outputs.names
         wanted = [f"prediction_{name}" for name in targets] if len(targets) > 1 else ["prediction"]
-        names = output_names(wanted, self.model.schema.names, fold_case=True)
-        check_distinct(names, self.dialect)
-        return [self.dialect.name(name) for name in names]
+        names = output_names(wanted, columns, str.lower, dialect.most_name_bytes)
+        if self.proba:
+            wanted = probability_names(outputs)
+            names += output_names(wanted, columns, dialect.name_key, dialect.most_name_bytes)
+        return [dialect.name(name) for name in names]
 
     @cached_property
     def slots(self) -> list[range]:
@@ -114,6 +126,13 @@ class Query:
         assert self.model.outputs.classes is not None
         return list(map(self.dialect.value, plain_labels(self.model.outputs.classes[output])))
 
+    def flagged(self, probability: str, choices: Sequence[str]) -> str:
+        """The choice for the positive class if its probability meets the cut-off, or the other."""
+        positive = self.model.positive
+        assert positive is not None
+        least = self.dialect.number(least_flagged(self.model, self.parts, in_order=self.in_order))
+        return case([(f"{probability} >= {least}", choices[positive])], choices[1 - positive])
+
     def beside_table(self, predictions: Sequence[str]) -> str:
         """The table's columns, and then one correlated expression for each output."""
         return f"SELECT {self.prefix}table.*,\n{self.named(predictions)}\nFROM {self.source}"
@@ -123,12 +142,12 @@ class Query:
         return ",\n".join(f"{prediction} AS {name}" for prediction, name in pairs)
 
 
-def _without_link(part: BinaryPart) -> BinaryPart | None:
-    """The part as a bare sum of trees with the same labels or numbers, if it can be one."""
+def _without_link(part: BinaryPart, *, rank: bool) -> BinaryPart | None:
+    """The part as a bare sum of trees, if it can be one. With `rank`, only labels matter."""
     link, offset = part.link, part.offset
     if part.weight != 1 or part.answers.shape[1] != part.width:
         return None
-    if isinstance(link, Calibration):
+    if rank and isinstance(link, Calibration):
         part = part.with_constant((offset + link.floors) * part.divisor)
         part = replace(part, answers=part.answers * link.factors)
     elif link is not None:

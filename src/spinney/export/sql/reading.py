@@ -11,12 +11,14 @@ from spinney.export.naming import category_type
 from spinney.export.spellings import AMBIGUOUS, spellings_of
 from spinney.export.sql.dialect import Arm, Dialect, case
 from spinney.tables.cells import seconds_of
-from spinney.tables.matching import ALWAYS_MISSING
+from spinney.tables.matching import ALWAYS_MISSING, fold
 from spinney.tables.schema import Column, Kind
 
 # The reader's usual placeholders, in lower case. A rarer one is an error.
 _GAPS = (*ALWAYS_MISSING, "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "--", ".")
 _EXAMPLES = {"number": "1850.5", "date": "2024-01-31 09:30:00", "duration": "36:00:00"}
+# Words that a database may have turned into Booleans, as DuckDB does when it reads a CSV file.
+_BOOLEANS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
 _NO_ZONE = "It had no time zone in training. Write it as it was then, without one."
 # How a model spells dates and durations that were made categories. It holds them as text.
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?")
@@ -124,6 +126,8 @@ def _category(dialect: Dialect, cell: str, column: Column) -> str:
     searches = [dialect.text_code(text, exact), dialect.using(text, loosely)]
     arms = dialect.number_categories(cell, own_numbers) if own_numbers else []
     arms.append((f"{cell} IS NULL", "NULL"))
+    if held_as == "text":
+        arms += _boolean_words(dialect, cell, column)
     if times := _times(column):
         kind, seconds = times
         searches.insert(1, dialect.number_code(dialect.own_time(cell, kind), seconds))
@@ -131,6 +135,22 @@ def _category(dialect: Dialect, cell: str, column: Column) -> str:
     if "" in spellings.folded:
         arms.append((f"{text} = ''", "NULL"))
     return case(arms, f"NULLIF(coalesce({', '.join(searches)}), {AMBIGUOUS})")
+
+
+def _boolean_words(dialect: Dialect, cell: str, column: Column) -> list[Arm]:
+    """For a Boolean cell, the category that it was written as, such as yes."""
+    if (is_boolean := dialect.is_boolean(cell)) is None:
+        return []
+    arms, text = [], f"CAST({cell} AS text)"
+    for truth, words in _BOOLEANS.items():
+        found = {str(key): code for key, code in column.codes.items() if fold(str(key)) in words}
+        if set(map(fold, found)) <= {truth}:
+            continue
+        advice = f"That could be {' or '.join(found)}, so store the column as text."
+        unclear = f"CAST({_refusal(dialect, column, text, advice)} AS integer)"
+        code = str(*found.values()) if len(found) == 1 else unclear
+        arms.append((f"{is_boolean} AND {text} = '{truth}'", code))
+    return arms
 
 
 def _times(column: Column) -> tuple[Kind, dict[float, int]] | None:

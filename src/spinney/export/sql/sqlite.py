@@ -1,11 +1,12 @@
 """SQLite: how it spells things, and its form of the walk."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from spinney.export.spellings import SPACES, replacements
-from spinney.export.sql.dialect import ONCE, Arm, Data, Dialect, case
+from spinney.export.sql.dialect import ONCE, Arm, Data, Dialect, case, chained
 from spinney.export.sql.query import Query
 from spinney.export.sql.routing import walk_step_by_join
 from spinney.export.sql.totals import as_ctes, row_by_row
@@ -72,6 +73,16 @@ class SQLite(Dialect):
 
     def scan(self, value: str, codes: Mapping[str, int]) -> str:
         return case([(key, str(code)) for key, code in codes.items()], of=value)
+
+    def packed(self, numbers: Sequence[str]) -> str:
+        """JSON, made by `quote`, since `json_array` keeps only 15 digits."""
+        items = chained([f"quote({number})" for number in numbers], " || ',' || ")
+        return f"'[[' || {items} || ']]'"
+
+    def unpacked(self, packed: str, name: str, count: int) -> tuple[str, list[str]]:
+        """It has no LATERAL, but a table-valued function may read the tables before it."""
+        numbers = [f"json_extract({name}.value, '$[{place}]')" for place in range(count)]
+        return f"json_each({packed}) AS {name}", numbers
 
     def error(self, message: str) -> str:
         # Only a trigger can raise an error of its own, but a bad JSON path is quoted in one.
@@ -177,4 +188,8 @@ def walk_query(query: Query) -> str:
   FROM walk CROSS JOIN {own}answers AS answers ON answers.node = walk.node GROUP BY slot)"""
     # Joined to the walk, the cells would be coded again at every step.
     cells = f"({query.coded_row}\n{ONCE}) AS cells"
-    return row_by_row(query, as_ctes(query, tree_tables(query)), walk, cells)
+    tables = as_ctes(query, tree_tables(query))
+    # Its `sum` makes up for rounding, so no order would give `predict`'s bits.
+    return row_by_row(
+        replace(query, in_order=False) if query.in_order else query, tables, walk, cells
+    )

@@ -16,6 +16,11 @@ def entry_count(query: Query) -> int:
     return len(query.forest.splits) + values + len(query.lookups.keys) + links + query.needs.keys
 
 
+def tree_order(query: Query) -> tuple[str, str, str]:
+    """For adding trees in order: a column of the walk, its first value, and the sum's ORDER BY."""
+    return (", tree", ", node", " ORDER BY tree") if query.in_order else ("", "", "")
+
+
 def tree_tables(query: Query) -> dict[str, Data]:
     forest, merged = query.forest, query.lookups
     splits, answers = forest.splits, _answers(query)
