@@ -281,11 +281,14 @@ class ModelMethods(Estimator):
 
         return to_onnx(self._model)
 
-    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """One SELECT of the columns of `table` and `prediction`: duckdb, sqlite or postgres."""
+    def to_sql(self, table: str, dialect: str = "duckdb", proba: bool = False) -> str:
+        """One SELECT of the columns of `table` and `prediction`: duckdb, sqlite or postgres.
+
+        With `proba`, a classifier adds a `proba_<class>` column for each class.
+        """
         from spinney.export.sql import to_sql
 
-        return to_sql(self._model, table, dialect)
+        return to_sql(self._model, table, dialect, proba)
 
 
 class Classifier(ClassifierMixin, ModelMethods):
