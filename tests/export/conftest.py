@@ -42,3 +42,4 @@ def form(request, monkeypatch):
     """Each of the query's two forms, whatever the model's size."""
     for dialect, *_ in DIALECTS.values():
         monkeypatch.setattr(type(dialect), "most_cases", 10**6 * (request.param == "cases"))
+    return request.param

@@ -13,6 +13,7 @@ from spinney.export.sql import to_sql
 from spinney.export.sql.sqlite import SQLite
 from tests.auto.tables import KINDS, fitted, new_rows
 from tests.export.engines import TABLE, Engine, awkward_rows
+from tests.export.test_derived import engine as engine
 from tests.export.test_onnx import run
 from tests.fitting import with_part
 from tests.random_models import (

@@ -9,7 +9,7 @@ from spinney.base.files import replacing
 from spinney.base.messages import counted, printable
 from spinney.cli import output, own_output
 from spinney.cli.files import guard_outputs, open_model
-from spinney.cli.flags import Force, ModelPath, Switch
+from spinney.cli.flags import Force, ModelPath
 from spinney.export.limits import require_classes
 from spinney.export.naming import probability_names
 from spinney.export.onnx import to_onnx
@@ -31,7 +31,7 @@ def export(
     format: Literal["onnx", "sql"],
     table: Annotated[str | None, Parameter(metavar="NAME")] = None,
     dialect: DialectName | None = None,
-    proba: Switch = False,
+    proba: Annotated[bool, Parameter(show_default=False)] = False,
     out: Annotated[str | None, Parameter(metavar="FILE")] = None,
     force: Force = False,
 ) -> None:

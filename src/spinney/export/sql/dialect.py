@@ -276,7 +276,9 @@ class RichDialect(Dialect):
         """Written as one string, which is parsed far faster than VALUES."""
 
     def rows(self, name: str, data: Data) -> str:
-        return "SELECT " + ",\n".join(f"unnest({self.array(values)})" for values in data.values())
+        # Unnamed, a column would be named by its whole text, which is slow.
+        columns = {column: f"unnest({self.array(values)})" for column, values in data.items()}
+        return f"SELECT {select_list(columns)}"
 
     def figure(self, key: str, keys: Array, values: Array) -> str:
         if keys[-1] > _PLACES_FOR_A_VALUE * len(keys):
