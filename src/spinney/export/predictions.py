@@ -12,6 +12,7 @@ from spinney.evaluation.table_files import features_for
 from spinney.explain.dependence import Dependence
 from spinney.explain.reasons import Written, reason_columns, require_reasons
 from spinney.explain.shap import Advance, effects_on, expected_value, explained
+from spinney.export.naming import probability_names
 from spinney.io.blocks import Block
 from spinney.learners import LEARNERS
 from spinney.model.model import Model
@@ -104,21 +105,9 @@ def _prediction_columns(model: Model, predicted: Floats) -> list[pl.Series]:
     return list(map(_series_of, titles, model.labels(predicted)))
 
 
-def _value_names(model: Model) -> list[str]:
-    """A name for each number in a prediction: its output where there are several, and its class."""
-    outputs = model.outputs
-    if outputs.classes is None:
-        return list(outputs.names)
-    return [
-        f"{name}_{label}" if len(outputs) > 1 else str(label)
-        for name, labels in zip(outputs.names, outputs.classes, strict=True)
-        for label in labels.tolist()
-    ]
-
-
 def _probability_columns(model: Model, predicted: Floats) -> list[pl.Series]:
-    pairs = zip(_value_names(model), predicted.T, strict=True)
-    return [pl.Series(f"proba_{name}", column) for name, column in pairs]
+    pairs = zip(probability_names(model.outputs), predicted.T, strict=True)
+    return [pl.Series(name, column) for name, column in pairs]
 
 
 def _side_by_side(kept: Iterable[pl.Series], results: Sequence[pl.Series]) -> pl.DataFrame:
