@@ -13,7 +13,7 @@ import polars as pl
 from spinney.base.arrays import Array, Floats
 from spinney.base.messages import shortened
 from spinney.explain.shap import effects_on, explained
-from spinney.explain.wording import cell, quoted, signed
+from spinney.explain.wording import cell, quoted
 from spinney.model.model import Model
 from spinney.tables.conforming import conform_with_uncoded
 from spinney.tables.table import Table
@@ -96,7 +96,7 @@ def _leading(model: Model, predicted: Floats, effects: Floats) -> Array:
 
 
 def _effect(effect: float) -> str:
-    return signed(effect, _EFFECT_DIGITS)
+    return f"{effect:+,.0f}" if 999.5 <= abs(effect) < 1e15 else f"{effect:+.{_EFFECT_DIGITS}g}"
 
 
 def _points(effect: float) -> str:
