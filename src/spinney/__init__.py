@@ -93,7 +93,7 @@ __all__: list[str] = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("dask", "plot"):
+        if name in ("dask", "ensemble", "plot", "tree"):
             return import_module(f"spinney.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'spinney' has no attribute {name!r}")

@@ -163,6 +163,7 @@ class ID3Classifier(Classifier, SingleTree):
     def __init__(
         self,
         *,
+        max_depth: int | None = None,
         categorical_features: Any = None,
         positive: Any = None,
         threshold: float | None = None,
@@ -186,6 +187,7 @@ class C45Classifier(Classifier, SingleTree):
         prune: bool = True,
         subtree_raising: bool = True,
         *,
+        max_depth: int | None = None,
         categorical_features: Any = None,
         positive: Any = None,
         threshold: float | None = None,
