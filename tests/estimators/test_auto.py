@@ -258,7 +258,7 @@ def test_the_trend_is_a_tree_that_says_so_and_counts_for_its_column():
     text = model.to_text(0, max_depth=1)
     assert "straight trend" in text
     assert "straight trend" not in model.to_text(1)
-    assert "day <= 2024-05-29 or missing: " in text
+    assert "day <= 2024-05-29: " in text
     assert "(0 rows; 128 leaves below)" in text
     assert model.feature_importances_[0] > 0.9
 
