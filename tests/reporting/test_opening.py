@@ -41,8 +41,8 @@ def said(card):
 
 def test_prices_are_within_a_percentage():
     text, errors = said(card_of(PRICE, GUESS)), np.sort(abs(GUESS / PRICE - 1))
-    assert f"Half of the predictions are within {errors[500]:.0%} of the actual “y”" in text
-    assert f"Nine in ten predictions are within {errors[900]:.0%}" in text
+    assert f"typically within {errors[500]:.0%} of the actual “y” (half are)" in text
+    assert f"mostly within {errors[900]:.0%}" in text
     assert f"As an amount, within {np.median(abs(GUESS - PRICE)):,.0f}." in text
     assert f"the average: within {np.median(abs(PRICE.mean() / PRICE - 1)):.0%}." in text
 
@@ -142,6 +142,11 @@ def test_the_verdict_and_the_skill(value, interval, plainly, exactly):
     card = replace(card_of(PRICE, GUESS), skill=value, interval=interval)
     assert plainly in opening.verdict(card).sentence
     assert exactly in skill.in_words(card)
+
+
+def test_poor_probabilities_in_a_good_order_are_not_called_useless():
+    assert "ranks rows better than chance" in opening.verdict(buyers(CHANCE**0.2)).sentence
+    assert "is worse than guessing" in opening.verdict(buyers(CHANCE[::-1] ** 0.2)).sentence
 
 
 def test_only_warnings_about_statistics_leave_the_first_screen():

@@ -20,7 +20,7 @@ MOST_OUTPUTS = 3
 _TOP, _MOST = 0.1, 0.9
 # A skill below this makes errors about 5% smaller at most.
 _SLIGHT = 0.1
-_HELD_BACK = {"group": ", in groups it had not seen", "block": ", all later than those it did"}
+_USEFUL_AUC = 0.6
 
 
 class Verdict(NamedTuple):
@@ -45,6 +45,9 @@ def verdict(card: Scorecard) -> Verdict:
         return Verdict("bad", f"The model can't be judged here, since {rival} makes no error.")
     if card.skill <= 0:
         how = "worse" if card.interval[1] < 0 else "no better"
+        if given is None and _ranks_well(card):
+            ranks = "The model ranks rows better than chance"
+            return Verdict("doubtful", f"{ranks}, but its probabilities are {how} than guessing.")
         return Verdict("bad", f"The model is {how} than {rival}.")
     if card.naive_skill is not None and card.naive_skill <= 0:
         how = "loses to" if card.naive_skill < 0 else "only ties"
@@ -59,9 +62,21 @@ def verdict(card: Scorecard) -> Verdict:
     return Verdict("good", f"The model does better than {rival}{also}.")
 
 
+def _ranks_well(card: Scorecard) -> bool:
+    """Class weights, or a deep tree's certainty, spoil the probabilities but not their order."""
+    if card.auc is None:
+        return False
+    held = held_out_of(card)
+    counts = np.unique(held.target.codes[held.distinct_rows], return_counts=True)[1]
+    # By chance, an AUC's standard deviation is at most about this.
+    spread = math.sqrt(1 / (6 * counts.min()))
+    return card.auc > max(_USEFUL_AUC, 0.5 + 3 * spread)
+
+
 def basis(card: Scorecard) -> str:
     held = held_out_of(card)
-    rows, which = counted(card.n, "row"), _HELD_BACK.get(held.design.unit, "")
+    rows = counted(card.n, "row")
+    which = ", each predicted from earlier ones" * card.design.startswith("forward in time")
     weighted = " Each row counts by its weight." * (held.target.weights is not None)
     return f"Tested on {rows} that the model did not learn from{which}.{weighted}"
 
@@ -112,14 +127,13 @@ def _of_errors(held: HeldOut, output: int) -> list[Answer]:
         errors = own / scale, rival / scale
     how = ", always guessing the average" * (held.given is None)
     found = []
-    for label, level, many in (("Typically", 0.5, "Half of the"), ("Mostly", _MOST, "Nine in ten")):
+    for often, level, many in (("typically", 0.5, "half are"), ("mostly", _MOST, "9 in 10 are")):
         size, other = (written(_quantile(one, level, held)) for one in errors)
-        sentence = f"{many} predictions are within {size} of the actual {name}."
+        sentence = f"Predictions are {often} within {size} of the actual {name} ({many})."
         if relative:
             sentence += f" As an amount, within {amount(_quantile(own, level, held))}."
-        found.append(
-            Answer(f"{label} within", size, sentence, f"{_rival(held)}{how}: within {other}.")
-        )
+        label = f"{often.capitalize()} within"
+        found.append(Answer(label, size, sentence, f"{_rival(held)}{how}: within {other}."))
     return found
 
 
@@ -182,7 +196,7 @@ def _top_rows(card: Scorecard, held: HeldOut) -> Answer:
     return Answer(
         f"Found in the top {share(_TOP)}",
         share(found),
-        f"The top {share(_TOP)} of rows, as the model ranks them, hold {share(found)} of the "
+        f"As the model ranks them, the top {share(_TOP)} of rows hold {share(found)} of the "
         f"{name} cases. Of those rows, {share(found * ranking.base_rate / _TOP)} are {name}.",
         f"{_rival(held)}{how}: {share(by_rival)} of the cases.",
     )
