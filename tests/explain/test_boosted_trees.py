@@ -135,7 +135,7 @@ def test_the_report_from_folds(kind):
     assert result.evidence.source == "the fold that left it out"
     html = Report.of(result, Source(len(data))).html()
     sections = re.findall(r'<section id="(\w+)"', html)
-    assert sections == ["fit", "importance", "dependence", "tree", "read"]
+    assert sections == ["skill", "fit", "importance", "dependence", "tree", "read"]
     assert "stands for the booster" in html
     assert "forest" not in html
 
