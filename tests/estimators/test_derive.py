@@ -149,3 +149,12 @@ def test_free_text_is_learnt_and_scored_by_folds():
         forest.set_params(n_estimators=16).fit(X, y)
     booster = spinney.HistGradientBoostingClassifier(random_state=0, derive=True, max_iter=20)
     assert booster.fit(X, y, X_val=new, y_val=actual).score(new, actual) > 0.65
+
+
+def test_a_quantile_forest_tells_the_time_by_the_date_and_not_its_calendar(tmp_path):
+    days = pl.date_range(dt.date(2010, 1, 1), dt.date(2014, 12, 31), eager=True)
+    X, y = pl.DataFrame({"day": days}), days.dt.ordinal_day().to_numpy() * 1.0
+    model = Forest(5, derive=True, quantiles=True, random_state=0).fit(X, y)
+    model.save(tmp_path / "m")
+    loaded = spinney.load(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict_interval(X), model.predict_interval(X))

@@ -25,7 +25,8 @@ class Features:
         for one in self.derived:
             name = one.name([columns[index].name for index in one.inputs])
             seen[name] += 1
-            columns.append(Column(name if seen[name] == 1 else f"{name} ({seen[name]})"))
+            name = name if seen[name] == 1 else f"{name} ({seen[name]})"
+            columns.append(Column(name, derived=True))
         return replace(self.own, columns=tuple(columns)) if self.derived else self.own
 
     def of(self, table: Table) -> Table:

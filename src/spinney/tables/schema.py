@@ -33,6 +33,8 @@ class Column:
     # Free text, whose words a table holds beside its cells. Its categories are only the phrases
     # that recur, if any, and the cell of every other text is NaN.
     text: bool = False
+    # Made by a model from the user's columns, as a date's day of the year is.
+    derived: bool = False
 
     @property
     def type_name(self) -> str:

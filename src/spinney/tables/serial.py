@@ -118,7 +118,9 @@ def clock_columns(table: Table) -> Iterator[int]:
     for index in () if table.sparse else table.schema.used:
         column = table.schema.columns[index]
         named = column.kind == "number" and table.schema.named and named_like_time(column.name)
-        if column.kind == "date" or (named and _counts_time(table.column(index))):
+        if column.kind == "date" or (
+            named and not column.derived and _counts_time(table.column(index))
+        ):
             yield index
 
 

@@ -169,7 +169,7 @@ def _model_of(header: dict[str, Any], reader: ArrayReader) -> Model:
     if header.get("quantiles") is not None:
         if forest is None or header["learner"] in _SINGLE_TREES or not outputs.is_one_number:
             raise DamageError("it has quantiles, but is no forest for one number")
-        quantiles = read_quantiles(reader, header["quantiles"], forest.trees, len(columns.kinds))
+        quantiles = read_quantiles(reader, header["quantiles"], forest.trees, len(own.kinds))
     spread = header.get("spread")
     spread = None if spread is None else read_spread(reader, spread, columns, outputs)
     sketch = header.get("sketch")
