@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinney.base.arrays import Floats, Rows
+from spinney.base.arrays import Array, Floats, Rows
 from spinney.explain.pictures.colours import PALETTE, tint
 from spinney.explain.wording import quoted
 from spinney.plot import style
@@ -113,10 +113,11 @@ class _Curves:
         totals = np.bincount(held.scored.codes, held.scored.row_weights, held.predicted.shape[1])
         present = np.flatnonzero(totals)
         if len(present) < 2 or (held.positive is not None and not totals[held.positive]):
-            absent = totals.argmin() if held.positive is None else held.positive
+            found = f"all scored rows are {_name(held, present[0])}"
+            if held.positive is not None and len(present) > 1:
+                found = f"no scored row is {_name(held, held.positive)}"
             raise ValueError(
-                f"plot.{plot} compares a class with the rest, but no scored row has the class "
-                f"{_name(held, int(absent))}. Score rows of both kinds."
+                f"plot.{plot} compares a class with the rest, but {found}. Score rows of both."
             )
         chosen = present[commonest(totals[present])] if held.positive is None else [held.positive]
         self.rankings = {_name(held, code): ranking_of(held, code) for code in chosen}
@@ -162,7 +163,7 @@ class _Curves:
         return style.label(self.ax, across, up, ("share", "share"))
 
 
-def commonest(shares: Floats) -> Rows:
+def commonest(shares: Array) -> Rows:
     """The positions of as many classes as there are colours, in their own order."""
     return np.sort(np.argsort(-shares, kind="stable")[: len(PALETTE)])
 

@@ -49,7 +49,7 @@ def axes_for(ax: "Axes | None", size: Size = SQUARE) -> "Axes":
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained", facecolor="white")[1]
     if not isinstance(ax, Axes):
         raise TypeError(
             f"ax is a {type(ax).__name__}. Give one matplotlib Axes, or leave it out for a new one."
@@ -77,12 +77,11 @@ def clipped(words: str, points: float, size: float = SMALL) -> str:
 
 def room(ax: "Axes") -> tuple[float, float]:
     """The width and height in points that the axes have, with their labels."""
-    figure, place = ax.figure.bbox.size / ax.figure.dpi * _POINTS_PER_INCH, ax.get_subplotspec()
-    if place is None:
-        share = ax.get_position().size
-    else:
+    figure = np.array(ax.figure.bbox.size) / ax.figure.dpi * _POINTS_PER_INCH
+    share = ax.get_position().size
+    if (place := ax.get_subplotspec()) is not None:
         rows, columns = place.get_gridspec().get_geometry()
-        share = np.array([len(place.colspan) / columns, len(place.rowspan) / rows])
+        share = len(place.colspan) / columns, len(place.rowspan) / rows
     return float(figure[0] * share[0]), float(figure[1] * share[1])
 
 
@@ -203,7 +202,7 @@ def _ticks(axis: "Axis", unit: Unit, points: float | None) -> None:
     words = _TickText(axis, unit)
     axis.set_major_formatter(ticker.FuncFormatter(words))
     low, high = sorted(axis.get_view_interval())
-    for count in range(6, 1, -1):
+    for count in range(7, 1, -1):
         locator: ticker.Locator = ticker.MaxNLocator(
             count, steps=[1, 2, 5, 10], integer=unit == "count"
         )
