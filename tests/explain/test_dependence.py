@@ -48,7 +48,7 @@ def test_the_frame_has_every_category_and_a_chart_the_commonest():
     rows, y = mixed_table(300)
     tree = spinney.DecisionTreeRegressor(max_depth=3).fit(rows, y)
     assert sorted(tree.partial_dependence(rows, "town")["town"]) == sorted(set(rows["town"]))
-    curve = partial_dependence(tree.model_, tree._table(rows), "town", chart=True)
+    curve = partial_dependence(tree.model_, tree._table(rows), "town", chart=8)
     assert (len(curve.grid), curve.gap) == (8, None)
 
 
