@@ -63,8 +63,9 @@ def prediction_tables(
     frame = block.frame
     kept = list(dict.fromkeys(require_column(frame.columns, name, "--keep") for name in keep))
     features = features_for(model.schema, frame, [*kept, *model.outputs.names])
+    uncoded: dict[int, Array] = {}
     if wanted.reasons is None:
-        table, uncoded = conform(features, model.schema), {}
+        table = conform(features, model.schema)
     else:
         table, uncoded = conform_with_uncoded(features, model.schema)
     rows, copied = (
