@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import spinney
-from spinney.explain.wording import percent
+from spinney.base.messages import percent
 
 FORMS = ["to_text", "to_rules", "to_svg", "to_dot"]
 SHIFTS = pl.DataFrame({"shift": ["day"] * 300 + ["night"] * 200})

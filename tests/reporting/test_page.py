@@ -200,3 +200,10 @@ def test_elsewhere_no_path_is_refused_before_any_fit(monkeypatch, ipython):
     monkeypatch.setitem(sys.modules, "IPython", ipython)
     with pytest.raises(ValueError, match=r"not one\. Give a file"):
         spinney.report(Ridge(alpha="unfittable"), _X, _X[:, 0])
+
+
+def test_a_classifiers_stand_in_gives_percentages(tmp_path):
+    x = np.random.default_rng(0).random((400, 1))
+    html = page_of(tmp_path, forest([0]), x, x[:, 0] > 0.75)[1]
+    (root, *_) = re.findall(r"predicts ([\d.]+)%", html)
+    assert float(root) == pytest.approx(100 * np.mean(x > 0.75), abs=1)

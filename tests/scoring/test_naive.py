@@ -136,6 +136,15 @@ def test_seasons_follow_from_the_times_despite_gaps(times, season, words):
     assert card.naive_skill == pytest.approx(expected)
 
 
+def test_the_card_shows_each_blocks_naive_skill():
+    times, y = dates(90), np.random.default_rng(0).normal(size=90) + np.resize(WEEK, 90)
+    card = spinney.evaluate(DummyRegressor(), np.zeros((90, 1)), y, time=times)
+    listed, season = times.to_list(), datetime.datetime.weekday
+    expected = [slow_skill(card.predictions, y, listed, [one], season) for one in blocks(listed)]
+    lines = [line for line in str(card).splitlines() if line.startswith("  2019-")]
+    assert [float(line.split()[-1]) for line in lines] == pytest.approx(expected, abs=6e-4)
+
+
 def test_years_have_no_season():
     y = np.tile([0.0, 5, 1, 9], 20)
     card = spinney.evaluate(DummyRegressor(), np.zeros((80, 1)), y, time=np.arange(1940, 2020))

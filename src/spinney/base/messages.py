@@ -11,6 +11,8 @@ from difflib import get_close_matches
 _HARMFUL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LONGEST_COMPARED = 200
 _LONGEST_CELL = 40
+# Less than one row of the largest table.
+_RAREST = 1e-10
 
 
 def printable(text: str) -> str:
@@ -61,6 +63,24 @@ class Urgent(str):
 def shortened(text: str, longest: int = _LONGEST_CELL) -> str:
     text = printable(text)
     return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def places_for_two_digits(value: float) -> int:
+    """The decimal places that give a positive number two significant digits."""
+    return 1 - int(f"{value:.1e}".partition("e")[2])
+
+
+def percent(share: float) -> str:
+    """With two digits of a rare share, or of a rare rest. Never 0% or 100% unless it is that."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    rare = min(share, 1 - share)
+    if rare < _RAREST:
+        return f"<{percent(_RAREST)}" if share < 0.5 else f">{100 - 100 * _RAREST:.8f}%"
+    if not rare < 0.01:
+        return f"{share:.1%}"
+    whole, decimals = f"{100 * share:.{places_for_two_digits(100 * rare)}f}".split(".")
+    return f"{whole}.{decimals.rstrip('0') or 0}%"
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:

@@ -1,7 +1,7 @@
 """One tree of a model in reading order, with all that the text and the pictures say of it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -9,12 +9,12 @@ from numbers import Integral
 import numpy as np
 
 from spinney.base.arrays import Array, Bools, Floats
-from spinney.base.messages import counted
+from spinney.base.messages import counted, percent
 from spinney.core.tree.passes import sum_upward
 from spinney.explain.conditions import Condition, both, branch_conditions
 from spinney.explain.criteria import Criteria
 from spinney.explain.step import step_of
-from spinney.explain.wording import amount, digits_to_tell_apart, percent, quoted, signed
+from spinney.explain.wording import amount, digits_to_tell_apart, quoted, signed
 from spinney.learn.multiway import C45
 from spinney.learners import learner_of, title_of
 from spinney.model.derived import Calendar, Words
@@ -65,8 +65,14 @@ def _is_count(value: object) -> bool:
 
 class Outline:
     def __init__(
-        self, model: Model, tree: int = 0, max_depth: int | None = None, criteria: bool = False
+        self,
+        model: Model,
+        tree: int = 0,
+        max_depth: int | None = None,
+        criteria: bool = False,
+        written: Callable[[float], str] | None = None,
     ) -> None:
+        """`written` gives a regression's value as text, where that is no plain amount."""
         count = model.tree_count
         if not _is_count(tree) or tree >= count:
             choice = "0" if count == 1 else f"a number from 0 to {count - 1}"
@@ -75,7 +81,7 @@ class Outline:
             )
         if max_depth is not None and not _is_count(max_depth):
             raise ValueError(f"max_depth is {max_depth!r}. Give a whole number from 0, or None.")
-        self.model, self.tree = model, int(tree)
+        self.model, self.tree, self._written = model, int(tree), written
         self.nodes = model.nodes(self.tree)
         self.step = step_of(model, self.tree)
         # What the nodes' values are of: the model's outputs, or for a step one score.
@@ -263,6 +269,9 @@ class Outline:
             )
         ]
 
+    def value_text(self, value: float, output: int = 0) -> str:
+        return self._written(value) if self._written else amount(value, self.digits[output])
+
     def outcomes(self, node: int) -> list[Outcome]:
         """One for each output, named if there are several."""
         if self.step:
@@ -270,8 +279,8 @@ class Outline:
         outputs = self.outputs
         names = [f"{quoted(name)} = " if len(outputs) > 1 else "" for name in outputs.names]
         if outputs.classes is None:
-            triples = zip(names, self.value[node].tolist(), self.digits, strict=True)
-            return [Outcome(name + amount(value, digits)) for name, value, digits in triples]
+            values = enumerate(self.value[node].tolist())
+            return [Outcome(names[at] + self.value_text(value, at)) for at, value in values]
         return [
             Outcome(name + labels[won[node]], float(shares[node, won[node]]), int(won[node]))
             for name, (labels, shares, won) in zip(names, self._classes, strict=True)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spinney.base.messages import percent
 from spinney.evaluation.evidence import Evidence
 from spinney.evaluation.folds import cross_validate
-from spinney.explain.wording import percent, quoted
+from spinney.explain.wording import quoted
 from spinney.learn.cart import Cart
 from spinney.learners import learner_of
 from spinney.model.boosted import Boosted

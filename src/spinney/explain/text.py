@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spinney.base.arrays import Floats
+from spinney.base.messages import percent, places_for_two_digits
 from spinney.explain.conditions import sentence
 from spinney.explain.outline import Outline, Visit
-from spinney.explain.wording import amount, percent, places_for_two_digits, quoted
+from spinney.explain.wording import amount, quoted
 from spinney.tables.positive import rarer_class
 
 # Deeper lines give their depth as a number, or a long chain's text would grow with its square.
@@ -72,7 +73,7 @@ def _order_note(outline: Outline) -> str:
     outputs = outline.outputs
     target = quoted(outputs.names[0])
     if outputs.classes is None:
-        overall = amount(outline.value[0, 0], outline.digits[0])
+        overall = outline.value_text(outline.value[0, 0])
         return f"Highest {target} first. Over all rows it is {overall}."
     rate = "rate" if outline.true_rates is None else "true rate"
     lift = f"Lift is a rule's {rate} over that of all rows"

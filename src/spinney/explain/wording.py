@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from spinney.base.arrays import Floats
-from spinney.base.messages import printable
+from spinney.base.messages import places_for_two_digits, printable
 from spinney.tables.schema import Kind
 
 # Text that could be taken for part of the test around it.
@@ -17,8 +17,6 @@ _AMBIGUOUS = re.compile(r'^$|^\s|\s$|[,{}<>="\\]|^missing$| (or|is|in) |: ')
 _DURATION_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 # Further from 1970 than this many seconds, numpy's calendar overflows.
 _CALENDAR_SECONDS = 1e18
-# Less than one row of the largest table.
-_RAREST = 1e-10
 
 
 def quoted(name: object) -> str:
@@ -27,24 +25,6 @@ def quoted(name: object) -> str:
     if _AMBIGUOUS.search(text) or printable(text) != text:
         return printable(json.dumps(text, ensure_ascii=False))
     return text
-
-
-def places_for_two_digits(value: float) -> int:
-    """The decimal places that give a positive number two significant digits."""
-    return 1 - int(f"{value:.1e}".partition("e")[2])
-
-
-def percent(share: float) -> str:
-    """With two digits of a rare share, or of a rare rest. Never 0% or 100% unless it is that."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    rare = min(share, 1 - share)
-    if rare < _RAREST:
-        return f"<{percent(_RAREST)}" if share < 0.5 else f">{100 - 100 * _RAREST:.8f}%"
-    if not rare < 0.01:
-        return f"{share:.1%}"
-    whole, decimals = f"{100 * share:.{places_for_two_digits(100 * rare)}f}".split(".")
-    return f"{whole}.{decimals.rstrip('0') or 0}%"
 
 
 def bits(value: float) -> str:

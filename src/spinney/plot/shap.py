@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spinney.base.arrays import Floats, Rows, is_sparse
-from spinney.base.messages import counted
+from spinney.base.messages import counted, percent
 from spinney.base.sums import midranks
 from spinney.evaluation.evidence import sample_of
 from spinney.explain.pictures.markup import INK, LINE
 from spinney.explain.reasons import Written, values_in_words
 from spinney.explain.shap import effects_on, expected_value, explained
-from spinney.explain.wording import digits_to_tell_apart, percent, quoted
+from spinney.explain.wording import digits_to_tell_apart, quoted
 from spinney.model.model import Model
 from spinney.plot import style
 from spinney.plot.arguments import model_of, rows_for, threads_of

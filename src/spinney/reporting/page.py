@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from spinney._version import VERSION
 from spinney.base.files import replacing
-from spinney.base.messages import counted, printable
+from spinney.base.messages import counted, percent, printable
 from spinney.evaluation.evidence import Evidence
 from spinney.evaluation.fit_and_score import Evaluation
 from spinney.evaluation.table_files import TableFile
@@ -173,7 +173,9 @@ def _tree(evidence: Evidence) -> dict[str, Any]:
     if small is None:
         return {"tree": None}
     heading = f"A stand-in for the {small.subject}, not the model itself"
-    drawings = _drawings(Outline(small.model), heading)
+    # A classifier's stand-in predicts a probability, or else a class.
+    written = None if model.outputs.classes is None else percent
+    drawings = _drawings(Outline(small.model, written=written), heading)
     return {"tree": drawings, "agreement": small.agreement, "imitated": small.subject}
 
 

@@ -19,6 +19,7 @@ from spinney.tables.target import Outputs, Target
 
 # That of the intervals which a card judges.
 COVERAGE = 0.9
+_LAST_DIGITS = 2.0**-46
 _CELLS_AT_ONCE = 2**20
 
 
@@ -97,6 +98,18 @@ class HeldOut:
                 squares = [np.square(error / np.where(scale > 0, scale, 1)) for error in errors]
         model, baseline = (sums_by(codes, weights * square)[present] for square in squares)
         return Losses(model, baseline, self.design.inflation)
+
+    def naive_ratio(self) -> float:
+        """The model's loss over the naive forecast's. Where they are one, they tie."""
+        assert self.naive is not None
+        if np.isnan(self.naive).any():
+            return np.nan
+        losses = replace(self, baseline=self.naive, given=None).losses
+        model, naive = losses.model.sum(axis=0), losses.baseline.sum(axis=0)
+        with np.errstate(all="ignore"):
+            if np.allclose(self.predicted, self.naive, rtol=_LAST_DIGITS, atol=0):
+                return 1.0
+            return float(np.where(model == naive, 1, model / naive).mean())
 
     def take(self, entries: Rows) -> "HeldOut":
         predicted, baseline = self.predicted[entries], self.baseline[entries]

@@ -25,7 +25,7 @@ _NOTHING_EARLIER = (
     "no earlier block of time."
 )
 # Forecasts that differ by rounding alone are tied, and the simpler one is named.
-_ROUNDING, _LAST_DIGITS = 1e-9, 2.0**-46
+_ROUNDING = 1e-9
 
 # The rows that were known, and the positions in `HeldOut.rows` that are forecast from them.
 _Origin = tuple[Rows, Rows]
@@ -46,12 +46,12 @@ def with_naive(card: Scorecard, scored: Dataset, training: Dataset | None = None
     if not origins:
         return with_warnings(replace(card, naive_skill=math.nan), [_NOTHING_EARLIER])
     entries = np.concatenate([own for _, own in origins])
-    compared = replace(held.take(entries), given=None)
+    compared = held.take(entries)
     before = len(parts[0]) * (len(parts) - 1)
     splits = [(known, held.rows[own] + before) for known, own in origins]
     best, worst, naive = "", -math.inf, np.full(held.predicted.shape, np.nan)
     for name, forecast in _forecasts(parts, splits):
-        ratio = _loss_ratio(replace(compared, baseline=forecast))
+        ratio = replace(compared, naive=forecast).naive_ratio()
         if ratio > worst * (1 + _ROUNDING):
             best, worst, naive[entries] = name, ratio, forecast
     if worst >= 1:
@@ -73,15 +73,6 @@ def _origins(held: HeldOut) -> Iterator[_Origin]:
     for block in np.flatnonzero(np.bincount(blocks)):
         if len(known := rows[units < block]):
             yield known, np.flatnonzero(blocks == block)
-
-
-def _loss_ratio(held: HeldOut) -> float:
-    """Where the model is the naive forecast, they tie, even if neither errs."""
-    model, naive = held.losses.model.sum(axis=0), held.losses.baseline.sum(axis=0)
-    with np.errstate(all="ignore"):
-        if np.allclose(held.predicted, held.baseline, rtol=_LAST_DIGITS, atol=0):
-            return 1.0
-        return float(np.where(model == naive, 1, model / naive).mean())
 
 
 def _forecasts(

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from spinney.base import messages
 from spinney.base.arrays import Array, Floats
 from spinney.base.json_values import plain
 from spinney.base.messages import aligned, counted, printable, shortened
@@ -191,12 +194,21 @@ def grids(card: Scorecard) -> list[Grid]:
         ]
         tables.append(Grid([*header, "Lift"], rows))
     if card.blocks:
-        rows = [
-            [start if start == end else f"{start} to {end}", f"{n:,}", score(skill)]
-            for start, end, n, skill in card.blocks
-        ]
-        tables.append(Grid(["Block", "Rows", "Skill"], rows))
+        tables.append(_blocks_grid(card.blocks, held_out_of(card)))
     return tables
+
+
+def _blocks_grid(blocks: list[Block], held: HeldOut) -> Grid:
+    rows = [
+        [start if start == end else f"{start} to {end}", f"{n:,}", score(skill)]
+        for start, end, n, skill in blocks
+    ]
+    if held.naive is None:
+        return Grid(["Block", "Rows", "Skill"], rows)
+    units = held.design.units[held.rows]
+    for row, unit in zip(rows, np.unique(units), strict=True):
+        row.append(score(1 - held.take(np.flatnonzero(units == unit)).naive_ratio()))
+    return Grid(["Block", "Rows", "Skill", "Naive skill"], rows)
 
 
 def as_text(card: Scorecard, lines: list[tuple[str, str, str]] | None = None) -> str:
@@ -248,7 +260,10 @@ def _count(value: float) -> str:
 
 
 def percent(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.1%}"
+    if math.isnan(value):
+        return "-"
+    # A few rows must not look like none, nor nearly all like all.
+    return messages.percent(value) if 0 < min(value, 1 - value) < 0.0005 else f"{value:.1%}"
 
 
 def _label(label: object) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from spinney.explain.outline import Outline
 from spinney.explain.pictures.markup import FAINT, box
-from spinney.explain.wording import amount, quoted
+from spinney.explain.wording import quoted
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for black.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#777777")
@@ -60,7 +60,7 @@ class Colours:
         """Each colour, and what it stands for."""
         target = quoted(self.outline.outputs.names[0])
         if self.classes is None:
-            low, high = (amount(end, self.outline.digits[0]) for end in (self.least, self.most))
+            low, high = map(self.outline.value_text, (self.least, self.most))
             return [(PALETTE[0], f"{target}, from {low} (empty bar) to {high} (full)")]
         if not self.by_class:
             return [(PALETTE[0], f"share of the node's predicted {target}")]

@@ -29,7 +29,7 @@ def legible_outline(outline: Outline) -> Outline:
 def tree_svg(outline: Outline, heading: str | None = None, widest: float = _WIDEST) -> Svg:
     """Top down if that fits the width, and otherwise with a line for each node."""
     colours = colours_of(outline)
-    drawing = draw_top_down(outline, colours, widest) or draw_indented(outline, colours)
+    drawing = draw_top_down(outline, colours, widest) or draw_indented(outline, colours, widest)
     width = max(drawing.width, _LEAST_WIDTH)
     heading = heading or outline.heading
     parts: list[str] = []

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+from spinney.base.messages import percent
 from spinney.explain.outline import Outline, Visit
 from spinney.explain.pictures.colours import Colours
 from spinney.explain.pictures.labels import also_missing, branch_label, outcome_lines, tooltip
 from spinney.explain.pictures.markup import LINE, MUTED, Drawing, Style, box, element, stroke
-from spinney.explain.wording import percent, quoted
+from spinney.explain.wording import quoted
 
 _TEST_WIDTH, _OUTCOME_WIDTH, _BAR_WIDTH, _GUTTER = 400, 230, 64, 14
 # The indent shrinks between these so that the deepest node starts within `_INDENTS`.
 _WIDEST_STEP, _NARROWEST_STEP, _INDENTS = 20, 5, 320
-_CRITERIA_WIDTH = 640
+_LEAST_TEST_WIDTH, _CRITERIA_WIDTH = 160, 640
 _LEADING, _PADDING, _DOT = 15, 5, 3.5
 _PLAIN, _STRONG, _QUIET = Style(12), Style(12, bold=True), Style(11, MUTED)
 _ASIDE = replace(_QUIET, italic=True)
@@ -59,7 +60,7 @@ def _test(outline: Outline, visit: Visit) -> str:
     return f"{name} {label}" if label[0] in "≤≥>" else f"{name}: {label}"
 
 
-def _row(outline: Outline, visit: Visit, step: float) -> _Row:
+def _row(outline: Outline, visit: Visit, step: float, test_width: float) -> _Row:
     node, outcomes = visit.node, outline.outcomes(visit.node)
     texts, share = outcome_lines(outline, node), ""
     if len(outcomes) == 1 and outcomes[0].share is not None and outline.nodes.weight[node]:
@@ -69,7 +70,7 @@ def _row(outline: Outline, visit: Visit, step: float) -> _Row:
     return _Row(
         visit,
         x=_DOT + 1 + visit.depth * step,
-        test=_PLAIN.wrap(_test(outline, visit), _TEST_WIDTH, 4),
+        test=_PLAIN.wrap(_test(outline, visit), test_width, 4),
         aside=" ".join(filter(None, asides)),
         outcome=[line for text in texts for line in _STRONG.wrap(text, _OUTCOME_WIDTH, 2)],
         share=share,
@@ -92,9 +93,10 @@ def _columns(rows: list[_Row]) -> _Columns:
     return _Columns(outcome, share, bar, max(size, max(ends, default=0)))
 
 
-def draw_indented(outline: Outline, colours: Colours) -> Drawing:
+def draw_indented(outline: Outline, colours: Colours, width: float) -> Drawing:
+    test_width = min(_TEST_WIDTH, max(_LEAST_TEST_WIDTH, width / 2 - _GUTTER))
     step = max(_NARROWEST_STEP, min(_WIDEST_STEP, _INDENTS // max(1, outline.depth)))
-    rows = [_row(outline, visit, step) for visit in outline.visits()]
+    rows = [_row(outline, visit, step, test_width) for visit in outline.visits()]
     columns = _columns(rows)
     bands, branches, nodes = [], [], []
     middles: dict[int, float] = {}

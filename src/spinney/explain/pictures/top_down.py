@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from spinney.base.messages import percent
 from spinney.explain.outline import Outline, Visit
 from spinney.explain.pictures.colours import Colours
 from spinney.explain.pictures.labels import also_missing, branch_label, outcome_lines, tooltip
 from spinney.explain.pictures.markup import LINE, MUTED, Drawing, Style, box, element, stroke
-from spinney.explain.wording import percent, quoted
+from spinney.explain.wording import quoted
 
 _MOST_NODES, _MOST_LEVELS = 80, 9
 _TEXT_WIDTH, _LEAST_BOX = 150, 76
