@@ -4,9 +4,10 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
+SOURCE := $(shell find src -name '*.py' -o -name '*.pyi' -o -path '*/templates/*')
 PEERS := scikit-learn-intelex snapml ydf fastforest lightgbm xgboost bonsai-gbt catboost chimeraboost
 
-.PHONY: demo test lint bench bench-quick sanitize clean
+.PHONY: demo test lint docs wheel test-floors test-latest test-arm bench bench-quick sanitize clean
 
 demo: .venv/built
 	$(BIN)/spinney fit examples/penguins.csv --target body_mass_g --out penguins.spinney
@@ -22,6 +23,23 @@ lint: .venv/built .venv/has-test .venv/has-lint
 	$(BIN)/clang-format --dry-run --Werror $(filter %.c %.h,$(KERNELS))
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: .venv/built .venv/has-docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/site
+	@echo "Open build/site/index.html."
+
+wheel: build/wheel
+
+# The wheel is built from the source distribution, which shows that to be whole.
+build/wheel: pyproject.toml setup.py $(KERNELS) $(SOURCE) | .venv/has-release
+	rm -rf dist build/linux
+	$(BIN)/python -m build --quiet --outdir build/linux
+	$(BIN)/auditwheel repair --wheel-dir dist build/linux/*.whl
+	mv build/linux/*.tar.gz dist
+	@touch $@
+
+test-arm: .venv/built .venv/has-release
+	.ci/arm $(TESTS)
 
 bench: .venv/built .venv/has-bench
 	@for peer in $(PEERS); do $(PIP) $$peer || echo "Skipping $$peer, which won't install."; done
@@ -39,8 +57,7 @@ bench-quick: .venv/built .venv/has-bench
 # Builds a second copy of the package, with the engine's assertions, so the usual one stays fast.
 # Python itself isn't built with the sanitizers, hence the preloading. Needs GCC on Linux.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitize: .venv/built .venv/has-test
-	$(PIP) --upgrade setuptools cython
+sanitize: .venv/built .venv/has-test .venv/has-release
 	SPINNEY_FLAGS="-O1 -g1 -fno-wrapv -DSPINNEY_ASSERTIONS $(SANITIZE)" $(BIN)/python setup.py \
 		--quiet build --build-lib build/sanitized --build-temp build/sanitized-objects
 	PYTHONPATH=$(CURDIR)/build/sanitized \
@@ -49,7 +66,7 @@ sanitize: .venv/built .venv/has-test
 		$(BIN)/pytest -n auto --dist worksteal --capture=sys $(TESTS)
 
 clean:
-	rm -rf .venv build src/*.egg-info
+	rm -rf .venv build dist src/*.egg-info
 	find src -name '*.so' -delete
 
 $(BIN)/python:
@@ -57,6 +74,7 @@ $(BIN)/python:
 
 .venv/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	@echo "Building Spinney; the first time takes a few minutes."
+	@find src -name '*.so' -delete
 	$(PIP) --editable .
 	@touch $@
 

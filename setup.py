@@ -1,6 +1,7 @@
 """Builds the kernels. Everything else about the package is in pyproject.toml."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -12,6 +13,8 @@ FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-ma
 FLAGS += ["-fvisibility=hidden", "-Wno-psabi"]
 # For `make sanitize`.
 EXTRA_FLAGS = os.environ.get("SPINNEY_FLAGS", "").split()
+# One build then serves Python 3.11 and later. A free-threaded Python has no such API.
+LIMITED = not sysconfig.get_config_var("Py_GIL_DISABLED")
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -32,6 +35,8 @@ def extension(source: Path) -> Extension:
         include_dirs=[str(CORE)],
         extra_compile_args=FLAGS + EXTRA_FLAGS,
         extra_link_args=EXTRA_FLAGS,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] * LIMITED,
+        py_limited_api=LIMITED,
     )
 
 
@@ -42,5 +47,8 @@ setup(
         include_path=["src"],
         compiler_directives=DIRECTIVES,
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED else {},
+    },
 )

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "instruction_sets.h"
+
 /* Zero gives zero, so that sparse and dense tables agree. */
 static inline uint64_t cell_hash(double value, uint64_t key) {
     uint64_t bits;
@@ -18,7 +20,7 @@ static inline uint64_t cell_hash(double value, uint64_t key) {
 
 /* For a row whose cells are adjacent. The caller knows whether the processor has AVX2. */
 #if defined(__x86_64__)
-__attribute__((target("avx2")))
+FOR_AVX2
 #endif
 static uint64_t sum_hashes_avx2(const void *cells, size_t cell_size, const uint64_t *keys,
                                 size_t count) {

@@ -3,18 +3,13 @@
 #include <immintrin.h>
 
 #include "../engine_c/vectors/searches.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)
-#else
-#pragma GCC target("avx2")
-#endif
+BEGIN_TARGET(AVX2_SETS)
 
 #define LANES 8
 #define NAMED(name) name##_avx2
 #include "sorter.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

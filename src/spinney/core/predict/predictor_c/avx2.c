@@ -4,12 +4,9 @@
 #include <stdlib.h>
 
 #include "plan.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)
-#else
-#pragma GCC target("avx2")
-#endif
+BEGIN_TARGET(AVX2_SETS)
 
 #define LANES 32
 #define NAMED(name) name##_avx2
@@ -18,7 +15,5 @@
                         (__m256i)(positions))
 #include "replays.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

@@ -4,13 +4,9 @@
 #include <stdlib.h>
 
 #include "plan.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))),        \
-                             apply_to = function)
-#else
-#pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw")
-#endif
+BEGIN_TARGET(AVX512_SETS)
 
 #define LANES 64
 #define NAMED(name) name##_avx512
@@ -19,7 +15,5 @@
                         (__m512i)(positions))
 #include "replays.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

@@ -43,7 +43,8 @@ ALWAYS_INLINE Word word_of(const Step *step, uint32_t node, int gaps) {
 
 #if defined(__x86_64__)
 #include <immintrin.h>
-#define FOR_AVX2 __attribute__((target("avx2")))
+
+#include "instruction_sets.h"
 
 enum { PREFETCHED_BYTES = 2048 };
 

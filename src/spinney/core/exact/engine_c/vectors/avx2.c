@@ -3,12 +3,9 @@
 #include <immintrin.h>
 
 #include "searches.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,popcnt,bmi"))), apply_to = function)
-#else
-#pragma GCC target("avx2,popcnt,bmi")
-#endif
+BEGIN_TARGET(AVX2_SETS)
 
 #define LANES 8
 #define NAMED(search) search##_avx2
@@ -17,7 +14,5 @@
 #include "rows.h"
 #include "small.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

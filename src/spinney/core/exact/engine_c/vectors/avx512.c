@@ -3,13 +3,9 @@
 #include <immintrin.h>
 
 #include "searches.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(                                                                      \
-    __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
-#else
-#pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi")
-#endif
+BEGIN_TARGET(AVX512_SETS)
 
 #define LANES 16
 #define HAS_AVX512
@@ -18,7 +14,5 @@
 #include "rows.h"
 #include "small.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

@@ -4,13 +4,9 @@
 #include <immintrin.h>
 
 #include "searches.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(                                                                      \
-    __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
-#else
-#pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi")
-#endif
+BEGIN_TARGET(AVX512_SETS)
 
 #define LANES 8
 #define HAS_AVX512
@@ -19,7 +15,5 @@
 #include "random.h"
 #include "small.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

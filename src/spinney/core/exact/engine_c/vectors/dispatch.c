@@ -1,12 +1,12 @@
 /* Choosing the vector code for a processor. */
 #include "dispatch.h"
 
+#include "instruction_sets.h"
+
 Vectors widest_vectors(void) {
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-        return AVX512;
-    if (__builtin_cpu_supports("avx2")) return AVX2;
+    if (has_avx512_sets()) return AVX512;
+    if (has_avx2_sets()) return AVX2;
 #endif
     return PORTABLE;
 }

@@ -3,18 +3,13 @@
 #include <immintrin.h>
 
 #include "../categories.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,popcnt,bmi"))), apply_to = function)
-#else
-#pragma GCC target("avx2,popcnt,bmi")
-#endif
+BEGIN_TARGET(AVX2_SETS)
 
 #define LANES 8
 #define KERNELS kernels_avx2
 #include "kernels.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif

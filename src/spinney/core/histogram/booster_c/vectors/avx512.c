@@ -3,19 +3,13 @@
 #include <immintrin.h>
 
 #include "../categories.h"
+#include "instruction_sets.h"
 
-#if defined(__clang__)
-#pragma clang attribute push(                                                                      \
-    __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi"))), apply_to = function)
-#else
-#pragma GCC target("avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi")
-#endif
+BEGIN_TARGET(AVX512_SETS)
 
 #define LANES 16
 #define KERNELS kernels_avx512
 #include "kernels.h"
 
-#if defined(__clang__)
-#pragma clang attribute pop
-#endif
+END_TARGET
 #endif
