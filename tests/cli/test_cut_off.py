@@ -95,3 +95,13 @@ def test_score_gives_the_sums_of_squares(tmp_path):
     found = [card[name] for name in ("r2", "r_squared", "sst", "ssr", "sse", "cross")]
     assert found == pytest.approx([0.625, 0.75, 8, 3, 3, 2])
     assert "r squared" in run(*command).out
+
+
+@pytest.mark.parametrize("flag", ["--drop", "--keep"])
+def test_a_model_file_holds_no_cell_of_a_column_that_was_left_out(flag, tmp_path):
+    frame = customers(tmp_path / "calls.csv", 0)
+    rates = pl.Series("rate", ["71.31%", *["5%", "7%"] * 149, "6%"])
+    frame.with_columns(rates).write_csv(tmp_path / "calls.csv")
+    flags = ["--target", "buys", "--trees", "3", flag, "rate", "--predictions", tmp_path / "p.csv"]
+    run("fit", tmp_path / "calls.csv", *flags, "--out", tmp_path / "model")
+    assert b"0.713" not in (tmp_path / "model").read_bytes()

@@ -41,3 +41,13 @@ def test_a_name_that_spinney_lacks_says_where_it_is():
         _ = spinney.tree.ExtraTreeRegressor
     assert not hasattr(ensemble, "VotingClassifier")
     assert not hasattr(ensemble, "nonsense")
+
+
+@pytest.mark.parametrize("kind", [tree.ID3Classifier, tree.C45Classifier])
+def test_quinlans_trees_of_thresholds_are_drawn_with_their_entropy(kind):
+    assert "entropy = 1.0" in tree.export_graphviz(kind().fit(X, y))
+
+
+def test_the_tools_say_that_they_know_no_cut_off():
+    with pytest.warns(UserWarning, match="likeliest class"):
+        tree.export_text(tree.DecisionTreeClassifier(threshold=0.1).fit(X, y))

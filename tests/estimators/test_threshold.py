@@ -4,11 +4,14 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import spinney
+from spinney.tables import positive
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 6, (240, 3)).astype(float)
@@ -101,3 +104,57 @@ def test_even_classes_need_a_name_which_needs_no_refit():
 def test_refusals(cut, y, message):
     with pytest.raises(ValueError, match=message):
         spinney.DecisionTreeClassifier(threshold=cut).fit(X, y)
+
+
+def small_forest(**parameters):
+    return spinney.RandomForestClassifier(10, max_depth=3, random_state=0, **parameters)
+
+
+def test_a_class_named_after_the_fit_is_the_cards_and_the_files(tmp_path):
+    model = small_forest().fit(X[:150], Y[:150]).set_params(positive="leaves")
+    model.save(tmp_path / "model")
+    assert spinney.load(tmp_path / "model").positive == "leaves"
+    new = np.random.default_rng(1).uniform(0, 5, (200, 3)), Y[:200]
+    cut = spinney.evaluate(model, *new).choose_threshold(share=0.1)
+    share = np.mean(model.set_params(threshold=cut).predict(new[0]) == "leaves")
+    assert share == pytest.approx(0.1, abs=0.03)
+    assert spinney.evaluate(model.set_params(positive=None), *new).positive == "buys"
+
+
+def test_autos_card_follows_the_named_class():
+    model = spinney.AutoClassifier(n_jobs=1).fit(X, Y)
+    assert model.set_params(positive="leaves").scorecard_.positive == "leaves"
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda inner: make_pipeline(StandardScaler(), inner),
+        lambda inner: GridSearchCV(inner, {"max_depth": [2, 3]}, cv=2),
+        lambda inner: FrozenEstimator(inner.fit(X[:150], Y[:150])),
+        lambda inner: FixedThresholdClassifier(inner, threshold=0.9),
+    ],
+)
+@pytest.mark.parametrize("cut", [None, 0.9])
+def test_a_wrapped_models_card_is_that_of_its_predict(wrapped, cut):
+    model = wrapped(small_forest(positive="leaves", threshold=cut))
+    new = np.random.default_rng(1).uniform(0, 5, (90, 3))
+    card = spinney.evaluate(model, X[:150], Y[:150], test=(new, Y[150:]))
+    predicted = model.fit(X[:150], Y[:150]).predict(new)
+    assert card.positive == "leaves"
+    assert card.confusion.tolist() == confusion_matrix(Y[150:], predicted).tolist()
+
+
+def test_a_tuned_cut_off_is_not_passed_off_as_the_cards():
+    search = GridSearchCV(small_forest(threshold=0.1), {"threshold": [0.3, 0.6]}, cv=2)
+    card = spinney.evaluate(search, X, Y, cv=2)
+    assert card.threshold is None
+    assert any("likeliest class" in text for text in card.warnings)
+
+
+def test_a_saved_cut_off_keeps_its_class_if_the_default_changes(tmp_path, monkeypatch):
+    model = small_forest(threshold=0.2).fit(X, Y)
+    model.save(tmp_path / "model")
+    expected = model.predict(X)
+    monkeypatch.setattr(positive, "_ANSWERS", (("leaves", "buys"),))
+    assert spinney.load(tmp_path / "model").predict(X).tolist() == expected.tolist()

@@ -207,3 +207,19 @@ def test_no_column_is_hidden_in_print(monkeypatch):
         assert "&hellip;" not in shown
     assert max(map(len, str(found).splitlines())) <= 80
     assert pl.Config.state() == before
+
+
+@pytest.mark.parametrize(
+    ("where", "values"),
+    [
+        ("k=1,2", [1, 2]),
+        ("k in {1, 1200}", [1, 1200]),
+        ("k=1,200", [1200]),
+        ("k!=1,2", [1.2, 1200]),
+    ],
+)
+def test_where_lists_numbers(where, values):
+    X = pl.DataFrame({"k": [1.0, 1.2, 2.0, 1200.0] * 2, "z": range(8)})
+    y = [1.0, 20, 300, 4000, 2, 40, 600, 8000]
+    expected = split_table(X, y, where={"k": values}, task="regression")
+    assert split_table(X, y, where=where, task="regression").equals(expected)

@@ -17,7 +17,7 @@ from spinney.estimators.parameters import (
 from spinney.evaluation.fit_and_score import design_for, fit_and_score
 from spinney.learn.workers import Workers
 from spinney.scoring.designs import Plan
-from spinney.scoring.measures import with_threshold
+from spinney.scoring.measures import with_cut_off
 from spinney.scoring.plain_card import card_from_plain, plain_card
 from spinney.scoring.scorecard import Scorecard
 from spinney.tables.dataset import Dataset
@@ -77,7 +77,7 @@ class AutoEstimator(ModelMethods):
 
     @property
     def scorecard_(self) -> Scorecard:
-        """The score on the folds of the fit itself, with the `threshold` that is set now."""
+        """The score on the folds of the fit itself, under today's `threshold` and `positive`."""
         model = self._model
         if "scorecard_" not in vars(self):
             raise AttributeError(
@@ -85,7 +85,7 @@ class AutoEstimator(ModelMethods):
                 "new rows with spinney.evaluate, or keep it as a pickle, which does."
             )
         positive = vars(self).get("positive")
-        return with_threshold(vars(self)["scorecard_"], model.threshold, positive)
+        return with_cut_off(vars(self)["scorecard_"], model.threshold, positive)
 
     @property
     def members_(self) -> "pl.DataFrame":

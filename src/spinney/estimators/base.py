@@ -128,7 +128,7 @@ class Estimator(BaseEstimator):
 
     @property
     def model_(self) -> Model:
-        """Spinney's own model, with the `threshold` that is set now: that needs no refit."""
+        """Spinney's own model, with the `threshold` and `positive` that are set now."""
         return self._model
 
     @model_.setter
@@ -145,7 +145,7 @@ class Estimator(BaseEstimator):
             )
         model: Model = own["model_"]
         threshold, positive = own.get("threshold"), own.get("positive")
-        if threshold is None and model.threshold is None:
+        if threshold is positive is model.threshold is model.outputs.positive is None:
             return model
         last = self._views_.get("cut_off")
         if last is None or last[0] is not threshold or last[1] is not positive:

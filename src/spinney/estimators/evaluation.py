@@ -1,5 +1,6 @@
 """`evaluate` and `report`: a scorecard, and a page, for any scikit-learn estimator."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -22,10 +24,15 @@ from spinney.estimators.scorer import PREDICTING, final_estimator, overrides
 from spinney.evaluation.fit_and_score import Evaluation, design_for, fit_and_score, score_model
 from spinney.evaluation.training_rows import are_training_rows
 from spinney.learn.workers import Workers
-from spinney.scoring.measures import with_threshold
-from spinney.scoring.scorecard import Scorecard, held_out_of
+from spinney.scoring.measures import with_cut_off
+from spinney.scoring.scorecard import Scorecard, held_out_of, with_warnings
 from spinney.scoring.table_cautions import require_no_sorting_id
 from spinney.tables.dataset import Dataset, new_rows
+
+_UNKNOWN_CUT_OFF = (
+    "The estimator has no one cut-off on its probabilities, so the accuracy and the confusion "
+    "matrix are those of the likeliest class, and not of its predict."
+)
 
 
 def evaluate(
@@ -143,7 +150,7 @@ def _evaluated(estimator: Any, request: Request, *, explain: bool = False) -> Ev
         return scored
     # A user's subclass that fits or predicts in its own way goes by the protocol.
     if not isinstance(copy, Estimator) or overrides(copy, "fit", *PREDICTING):
-        return Evaluation(_with_final_threshold(score_any_estimator(copy, request), copy))
+        return Evaluation(_with_final_cut_off(score_any_estimator(copy, request), copy))
     threshold = vars(copy).get("threshold")
     learner, data, test = (
         copy._learner().for_scoring(),
@@ -162,12 +169,31 @@ def _evaluated(estimator: Any, request: Request, *, explain: bool = False) -> Ev
     return fit_and_score(learner, data, new, workers).with_threshold(threshold)
 
 
-def _with_final_threshold(card: Scorecard, estimator: Any) -> Scorecard:
-    """With the cut-off of the Spinney classifier that is the estimator, or ends its pipeline."""
-    while isinstance(estimator, Pipeline):
-        estimator = estimator.steps[-1][1]
+def _with_final_cut_off(card: Scorecard, estimator: Any) -> Scorecard:
+    """With the cut-off and class of the classifier that ends the pipelines and searches."""
+    tuned = False
+    while isinstance(estimator, Pipeline | FrozenEstimator) or _is_search(estimator):
+        tuned |= _is_search(estimator) and _tunes_cut_off(estimator)
+        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.estimator
     own = vars(estimator) if isinstance(estimator, Estimator) else {}
-    return with_threshold(card, own.get("threshold"), own.get("positive"))
+    threshold, positive = own.get("threshold"), own.get("positive")
+    if isinstance(estimator, FixedThresholdClassifier) and card.classes is not None:
+        positive = card.classes[-1] if estimator.pos_label is None else estimator.pos_label
+        threshold = None if estimator.threshold == "auto" else estimator.threshold
+        tuned |= estimator.response_method == "decision_function"
+    if tuned or isinstance(estimator, TunedThresholdClassifierCV):
+        return with_warnings(with_cut_off(card, None, positive), [_UNKNOWN_CUT_OFF])
+    return with_cut_off(card, threshold, positive)
+
+
+def _is_search(estimator: Any) -> bool:
+    return hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+
+
+def _tunes_cut_off(search: Any) -> bool:
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", {})
+    names = (name for grid in ([grids] if isinstance(grids, Mapping) else grids) for name in grid)
+    return any(name.rpartition("__")[2] == "threshold" for name in names)
 
 
 def _dataset(estimator: Estimator, sample: Sample) -> Dataset:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn import tree
 
-from spinney.base.messages import listing
+from spinney.base.messages import listing, warn
 from spinney.estimators.tree_view import as_thresholds
 from spinney.estimators.trees import SingleTree
 from spinney.model.model import Model
@@ -21,6 +21,8 @@ def _for_thresholds(tool: Callable[..., Any]) -> Callable[..., Any]:
     def checked(decision_tree: Any, *arguments: Any, **options: Any) -> Any:
         if isinstance(decision_tree, SingleTree):
             _require_thresholds(decision_tree._model, tool.__name__)
+            if decision_tree._model.threshold is not None:
+                warn(f"{tool.__name__} names each node's likeliest class, whatever the threshold.")
         return tool(decision_tree, *arguments, **options)
 
     # A pickle finds a function by this.

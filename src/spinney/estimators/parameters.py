@@ -20,6 +20,7 @@ from spinney.learn.boost import Boost
 from spinney.learn.learner import Learner, refusal
 from spinney.model.averaged import Averaged
 from spinney.model.model import Model
+from spinney.tables.positive import named_positive, with_positive
 
 # The parameters that are no setting of a learner are saved among its settings, under this key.
 _RECORD = "estimator"
@@ -129,9 +130,11 @@ def jobs_or_all_cores(n_jobs: Any) -> int:
 
 
 def with_cut_off(model: Model, parameters: Mapping[str, Any]) -> Model:
-    if (threshold := parameters.get("threshold")) is not None:
-        model = model.with_positive(parameters.get("positive"), threshold)
-    return model.with_threshold(threshold)
+    """With the parameters' positive class and cut-off, neither of which needs a refit."""
+    outputs = with_positive(model.outputs, parameters.get("positive"))
+    if outputs.positive != model.outputs.positive:
+        model = replace(model, outputs=outputs)
+    return model.with_threshold(parameters.get("threshold"))
 
 
 def with_parameters(model: Model, parameters: Mapping[str, Any]) -> Model:
@@ -165,8 +168,7 @@ def saved_parameters(model: Model) -> dict[str, Any]:
         saved["class_weight"] = _keyed_by_label(weights, classes[0])
     elif classes is not None and isinstance(weights, list):
         saved["class_weight"] = list(map(_keyed_by_label, weights, classes))
-    if model.outputs.positive is not None:
-        saved["positive"] = model.outputs.labels[0][model.outputs.positive]
+    saved["positive"] = named_positive(model.outputs)
     saved["threshold"] = model.threshold
     record = saved.get(_RECORD)
     return saved | record if isinstance(record, dict) else saved

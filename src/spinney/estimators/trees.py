@@ -159,6 +159,8 @@ class ID3Classifier(Classifier, SingleTree):
     """Quinlan's ID3: an unpruned tree by information gain, with one branch for each category."""
 
     _learner_type = ID3
+    # scikit-learn's pictures ask what `tree_.impurity` is.
+    criterion = "entropy"
 
     def __init__(
         self,
@@ -179,6 +181,7 @@ class C45Classifier(Classifier, SingleTree):
     """
 
     _learner_type = C45
+    criterion = "entropy"
 
     def __init__(
         self,

@@ -18,11 +18,12 @@ from spinney.model.model import Model
 from spinney.scoring.cautions import CLASS_WEIGHTS, QUANTILE_LOSS
 from spinney.scoring.designs import Design, Plan, choose_design, keeping_together
 from spinney.scoring.held_out import HeldOut, hold_out_rows
-from spinney.scoring.measures import make_scorecard, with_threshold
+from spinney.scoring.measures import make_scorecard, with_cut_off
 from spinney.scoring.naive import with_naive
-from spinney.scoring.scorecard import Scorecard, with_warnings
+from spinney.scoring.scorecard import Scorecard, held_out_of, with_warnings
 from spinney.scoring.table_cautions import table_cautions
 from spinney.tables.dataset import UNPLACED, Dataset
+from spinney.tables.positive import named_positive
 
 if TYPE_CHECKING:
     from spinney.cluster.parts import Partitioned
@@ -44,7 +45,8 @@ class Evaluation:
         found = self.evidence
         if found is not None:
             found = replace(found, model=found.model.with_threshold(threshold))
-        return Evaluation(with_threshold(self.card, threshold), found)
+        positive = named_positive(held_out_of(self.card).target.outputs)
+        return Evaluation(with_cut_off(self.card, threshold, positive), found)
 
 
 def design_for(learners: Sequence[Learner], data: Dataset, plan: Plan) -> Design:

@@ -13,7 +13,7 @@ from spinney.model.model import Model
 from spinney.scoring.designs import Plan
 from spinney.tables.dataset import Dataset, new_rows
 from spinney.tables.matching import find_column
-from spinney.tables.parsing.options import checked_conventions
+from spinney.tables.parsing.options import checked_conventions, only_about
 from spinney.tables.roles import Roles, assign_roles, labels_of, placing_of, weights_of
 from spinney.tables.schema import Column, Schema
 from spinney.tables.series import require_column, with_target
@@ -60,9 +60,10 @@ def as_training(path: str, reading: Reading, roles: Roles) -> TableFile[Dataset]
         roles = replace(roles, idle_text=idle)
         data, left_out = assign_roles(reading.frame, roles, reading.conventions)
     dropped, times = reading.frame.height - len(data), data.placing.times
+    used = {*data.schema.names, roles.target, roles.weight, roles.group, roles.time, roles.baseline}
     origin = {
         "dialect": reading.dialect,
-        "conventions": reading.conventions,
+        "conventions": only_about(reading.conventions, used),
         "dropped_rows": dropped,
         "left_out": left_out,
         "labels": list(data.placing.labels.schema.names) if data.placing.labels else [],

@@ -27,6 +27,7 @@ _SIGN = re.compile(r"<=|>=|!=|==|[<>=]| not in | in | is not | is ")
 _UNEQUAL = ("!=", "not in", "is not")
 _LIST_ITEM = re.compile(r'\s*("(?:[^"\\]|\\.)*"|[^,]+)')
 _BETWEEN = re.compile(r"(.+?) *(<=?) *(.+?) *(<=?) *(.+)")
+_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}(,\d{3})+(\.\d+)?\D*")
 _OR_MISSING, _ABOUT_GAPS = " or missing", (" is missing", " is not missing")
 
 
@@ -107,7 +108,7 @@ def _passing(column: Column, cells: Floats, sign: str, value: Any, schema: Schem
             return gaps | _passing(column, cells, sign, value.removesuffix(_OR_MISSING), schema)
         if not sign and (own := _SIGN.match(value)):
             return _passing(column, cells, own[0].strip(), value[own.end() :].strip(), schema)
-        if column.kind == "category" and sign not in _ORDERS:
+        if sign not in _ORDERS and _may_list(column, value, schema):
             values = _LIST_ITEM.findall(value.removeprefix("{").removesuffix("}")) or values
     elif isinstance(value, Iterable) and not isinstance(value, str):
         values = list(value)
@@ -118,6 +119,14 @@ def _passing(column: Column, cells: Floats, sign: str, value: Any, schema: Schem
         return np.asarray(_ORDERS[sign](cells, wanted[0]))
     named = np.isin(cells, wanted) | (gaps & np.isnan(wanted).any())
     return np.asarray(~named & ~gaps if sign in _UNEQUAL else named)
+
+
+def _may_list(column: Column, text: str, schema: Schema) -> bool:
+    """Whether commas part several values. In a number, one may be the table's own mark."""
+    if column.kind == "category" or text.startswith("{"):
+        return True
+    one_number = schema.conventions.get("decimal") == "," or _THOUSANDS.fullmatch(text)
+    return column.kind == "number" and not one_number
 
 
 def _cell(column: Column, cells: Floats, value: Any, schema: Schema) -> float:

@@ -120,6 +120,8 @@ class Model:
 
     def with_positive(self, label: Any, threshold: Any) -> "Model":
         """About the class that is named, if any. Another class needs a `threshold` of its own."""
+        if label is None:
+            return self
         named = replace(self, outputs=with_positive(self.outputs, label))
         if self.threshold is not None and threshold is None and named.positive != self.positive:
             raise ValueError(

@@ -53,12 +53,12 @@ def make_scorecard(held: HeldOut) -> Scorecard:
     return with_warnings(card, [*held.design.notes, *score_cautions(card, held)])
 
 
-def with_threshold(card: Scorecard, threshold: Any, positive: Any = None) -> Scorecard:
-    """The card of the same model with this cut-off, for that class if one is named."""
+def with_cut_off(card: Scorecard, threshold: Any, positive: Any) -> Scorecard:
+    """The card of the same model with this cut-off and positive class. Either may be None."""
     held, threshold = held_out_of(card), checked_threshold(threshold)
-    if threshold is None and held.threshold is None:
-        return card
     target = replace(held.target, outputs=with_positive(held.target.outputs, positive))
+    if (threshold, target.outputs.positive) == (held.threshold, held.target.outputs.positive):
+        return card
     held = replace(held, target=target, threshold=threshold)
     if threshold is not None:
         require_class_to_flag(held.trained_outputs, held.training_mean)

@@ -20,9 +20,9 @@ _ROUNDING = 1e-9
 
 
 def with_positive(outputs: Outputs, label: Any) -> Outputs:
-    """With the class that the user named, if any."""
+    """With the class that the user named, or with none named."""
     if label is None:
-        return outputs
+        return outputs if outputs.positive is None else replace(outputs, positive=None)
     if len(outputs.labels) != 1:
         found = "several columns" if outputs.labels else "a quantity"
         raise ValueError(
@@ -33,6 +33,11 @@ def with_positive(outputs: Outputs, label: Any) -> Outputs:
     if position is None:
         raise ValueError(f"positive is {label!r}, but the classes are {listing(labels)}.")
     return replace(outputs, positive=position)
+
+
+def named_positive(outputs: Outputs) -> Any:
+    """The label that the user named, or None."""
+    return None if outputs.positive is None else outputs.labels[0][outputs.positive]
 
 
 def positive_class(outputs: Outputs, shares: Floats) -> int | None:

@@ -14,6 +14,7 @@ from spinney.tables.encoding import Settled, encode
 from spinney.tables.held_text import retyped
 from spinney.tables.left_out import GUESSED, KEPT, holds_free_text, reason_to_leave_out
 from spinney.tables.matching import fold
+from spinney.tables.parsing.options import only_about
 from spinney.tables.positive import with_positive
 from spinney.tables.row_ids import DISTINCT, ROW_ID, named_like_subject, sorting_ids
 from spinney.tables.schema import Column, Schema
@@ -188,7 +189,8 @@ def _table(frame: pl.DataFrame, conventions: Mapping[str, Any], text: bool) -> T
     # Times that were written with a zone are in UTC now.
     zoned = [name for name, zone in conventions.get("zones", {}).items() if zone]
     written = {key: value for key, value in conventions.items() if key not in _OF_THE_FILE}
-    table = encode(frame, settled=Settled(conventions=written), text=text)
+    settled = Settled(conventions=only_about(written, set(frame.columns)))
+    table = encode(frame, settled=settled, text=text)
     columns = [
         replace(one, zone=None) if one.name in zoned else one for one in table.schema.columns
     ]

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,7 @@ _KEY_ORDER = (
         "parts",
         "spread",
         "threshold",
+        "flagged",
         "fingerprint",
         "sketch",
         "settings",
@@ -130,7 +132,7 @@ def _write(model: Model, writer: ArrayWriter) -> dict[str, Any]:
         entries["derived"] = len(model.derived)
         write_derived(writer, model.derived, model.schema)
     if model.threshold is not None:
-        entries["threshold"] = model.threshold
+        entries |= {"threshold": model.threshold, "flagged": model.positive}
     if model.spread is not None:
         entries["spread"] = write_spread(writer, model.spread)
     if model.is_averaged:
@@ -175,7 +177,7 @@ def _model_of(header: dict[str, Any], reader: ArrayReader) -> Model:
     sketch = header.get("sketch")
     sketch = None if sketch is None else read_sketch(reader, sketch)
     reader.finish()
-    return Model(
+    model = Model(
         own.schema(),
         outputs,
         parts,
@@ -188,6 +190,16 @@ def _model_of(header: dict[str, Any], reader: ArrayReader) -> Model:
         derived=derived,
         **description,
     )
+    return model if model.threshold is None else _flagging(model, entry_of(header, "flagged", int))
+
+
+def _flagging(model: Model, flagged: int) -> Model:
+    """The file says which class its cut-off is for, whatever the default has become since."""
+    require(flagged in (0, 1), "its cut-off is for no class")
+    if flagged == model.positive:
+        return model
+    require(model.outputs.positive is None, "its cut-off is not for its positive class")
+    return replace(model, outputs=replace(model.outputs, positive=flagged))
 
 
 def _count(header: dict[str, Any], name: str) -> int:

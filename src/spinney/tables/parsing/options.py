@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from numbers import Integral
@@ -107,6 +107,14 @@ def checked_conventions(stored: object) -> dict[str, Any]:
         "zones": _is_text_by_name,
     }
     return {key: stored[key] for key, fits in checks.items() if fits(stored.get(key))}
+
+
+def only_about(conventions: Mapping[str, Any], names: Container[str | None]) -> dict[str, Any]:
+    """Without figures taken from other columns' cells, which a model file must not reveal."""
+    kept = dict(conventions)
+    for key in kept.keys() & {"largest_percents", "centuries"}:
+        kept[key] = {name: value for name, value in kept[key].items() if name in names}
+    return kept
 
 
 def _is_date_format(pattern: object) -> bool:

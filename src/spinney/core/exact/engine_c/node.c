@@ -77,9 +77,11 @@ static void rescale_targets(Worker *worker, const Sample *pivot) {
     Node *node = &worker->node;
     double largest = 0;
     for (uint32_t output = 0; output < worker->problem->outputs; output++)
-        for (uint32_t position = 0; position < node->size; position++)
-            largest =
-                fmax(largest, fabs(target_of(worker->problem, node->samples + position, output)));
+        for (uint32_t position = 0; position < node->size; position++) {
+            double size = fabs(target_of(worker->problem, node->samples + position, output));
+            /* Not fmax, on which GCC 12 for Arm crashes here. */
+            largest = MAX(largest, size);
+        }
     node->target_scale = scale_for(largest);
     centre_all(worker, pivot);
 }
