@@ -143,3 +143,8 @@ def test_a_trees_clone_grows_it_again_from_its_rows(kind):
     again = clone(tree).fit(X[rows], y[rows])
     assert_array_equal(again.tree_.feature, tree.tree_.feature)
     assert_array_equal(again.predict(X), tree.predict(X))
+
+
+def test_a_name_for_groups_is_refused_with_advice():
+    with pytest.raises(ValueError, match=r"Give X\['shop'\]"):
+        RandomForestRegressor(2).fit([[0], [1]], [0.0, 1.0], groups="shop")

@@ -71,6 +71,11 @@ class Estimator(BaseEstimator):
         return encode(X, self.categorical_features, text=self._reads_text)
 
     def _dataset_on(self, table: Table, y: Any, sample_weight: Any, groups: Any) -> Dataset:
+        if isinstance(groups, str):
+            raise ValueError(
+                f"groups is {groups!r}, but fit takes each row's group. Give X[{groups!r}], and "
+                "drop that column from X."
+            )
         classify = isinstance(self, ClassifierMixin)
         target = encode_target(y, len(table), classify=classify, weights=sample_weight)
         if any(isinstance(labels[0], str) for labels in target.outputs.labels):
