@@ -147,4 +147,4 @@ def test_a_trees_clone_grows_it_again_from_its_rows(kind):
 
 def test_a_name_for_groups_is_refused_with_advice():
     with pytest.raises(ValueError, match=r"Give X\['shop'\]"):
-        RandomForestRegressor(2).fit([[0], [1]], [0.0, 1.0], groups="shop")
+        spinney.RandomForestRegressor(2).fit([[0], [1]], [0.0, 1.0], groups="shop")
