@@ -29,11 +29,11 @@ html_theme_options = {
 }
 for colours in html_theme_options.values():
     colours["color-brand-visited"] = colours["color-brand-content"]
-copybutton_selector = "div:not(.highlight-text) > div.highlight > pre"
 
 default_role = "literal"
 autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_member_order = "groupwise"
+autodoc_typehints = "none"  # `plain_signature` puts back those that help.
 napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
 
@@ -53,6 +53,7 @@ PUBLIC_TYPES = {
     r"\bAxes\b": "matplotlib.axes.Axes",
     r"\b(spinney(\.\w+)*|collections\.abc|typing)\.": "",
     r"\b_Fitted\b": "Any",
+    r"\._bunch\b": "",
     "'": "",
 }
 

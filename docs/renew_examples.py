@@ -25,6 +25,7 @@ STEP = re.compile(
 
 def outputs(page: Path, folder: Path) -> list[str]:
     """What each of the page's Python blocks prints, when they run in turn in the folder."""
+    matplotlib.use("agg")
     names, printed = {}, []
     # The salt keeps an unchanged picture's bytes the same.
     with contextlib.chdir(folder), matplotlib.rc_context({"svg.hashsalt": "spinney"}):
@@ -50,7 +51,6 @@ def renew(page: Path) -> None:
 
 
 if __name__ == "__main__":
-    matplotlib.use("agg")
     os.environ["SOURCE_DATE_EPOCH"] = "0"  # An SVG would otherwise record today's date.
     for example in EXAMPLES:
         renew(example)

@@ -15,8 +15,8 @@ from tests.conftest import ROOT
 PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples" / "README.md", *sorted(DOCS.rglob("*.md"))]
 NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?")
 # Auto's linear score comes from BLAS, whose last bits vary, and one changed split moves the rest.
-TOLERANCE = 0.02
-ROWS_FOR_COMMANDS = 500
+TOLERANCE = 0.005
+ROWS_FOR_COMMANDS = 200
 
 
 def named(page):
@@ -78,10 +78,10 @@ def test_worked_examples_give_what_they_show(page, tmp_path, monkeypatch):
     drawn = {picture.name for picture in tmp_path.glob("*.svg")}
     assert drawn == set(re.findall(r"\]\(images/(.*?)\)", text))
 
-    # No command's output is shown, so the ends of the tables will do, in far less time.
+    # No command's output is shown, so a sample of each table will do, in far less time.
     for table in tmp_path.glob("*.csv"):
         header, *rows = table.read_text("utf-8").splitlines(keepends=True)
-        table.write_text("".join([header, *rows[-ROWS_FOR_COMMANDS:]]), "utf-8")
+        table.write_text("".join([header, *rows[:: 1 + len(rows) // ROWS_FOR_COMMANDS]]), "utf-8")
     assert commands(page)
     run_commands(page, tmp_path)
 
