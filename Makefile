@@ -14,7 +14,7 @@ demo: .venv/built
 	$(BIN)/spinney predict penguins.spinney examples/penguins.csv --keep species --keep body_mass_g | head -n 4
 
 test: .venv/built .venv/has-test
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal $(TESTS)
 
 lint: .venv/built .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -109,6 +109,8 @@ def test_a_pure_weekly_pattern_has_a_perfect_naive_forecast():
         (dates(300, "6h"), lambda t: (t.weekday(), t.hour), "week, at the same time"),
         (dates(900), lambda t: (t.month, t.day), "day of the year"),
         (dates(260, "1w"), lambda t: t.isocalendar().week, "week of the year"),
+        (dates(260, "1w"), lambda t: (t - START).days % 364, "52 weeks before"),
+        (dates(1200), lambda t: (t - START).days % 364, "52 weeks before"),
         (dates(120, "1mo").dt.month_end(), lambda t: t.month, "month"),
         (dates(80, "1q"), lambda t: t.month, "quarter"),
         (

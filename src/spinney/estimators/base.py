@@ -237,7 +237,10 @@ class ModelMethods(Estimator):
         save_model(self._model, path)
 
     def to_text(self, tree: int = 0, max_depth: int | None = None, criteria: bool = False) -> str:
-        """One tree as indented text, down to `max_depth`. `criteria` adds counts and gains."""
+        """One tree as indented text, down to `max_depth`. `criteria` adds counts and gains.
+
+        `tree` says which of a model's trees, counting from 0.
+        """
         from spinney.explain.readable import to_text
 
         return to_text(self._model, tree, max_depth, criteria)

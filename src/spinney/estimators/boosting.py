@@ -166,6 +166,9 @@ class HistGradientBoostingClassifier(Classifier, BoostEstimator):
     """Gradient boosting for classes: a sum of small trees on binned columns.
 
     It stands in for scikit-learn's class of this name, and also takes text and dates.
+
+    After `fit`, `n_iter_` is the number of rounds kept, and `n_trees_per_iteration_` the trees in
+    each. If `do_early_stopping_`, `train_score_` and `validation_score_` have the scores by round.
     """
 
     def __init__(
@@ -239,6 +242,9 @@ class HistGradientBoostingRegressor(Regressor, BoostEstimator):
     """Gradient boosting for numbers: a sum of small trees on binned columns.
 
     It stands in for scikit-learn's class of this name, and also takes text and dates.
+
+    After `fit`, `n_iter_` is the number of rounds kept, and `n_trees_per_iteration_` the trees in
+    each. If `do_early_stopping_`, `train_score_` and `validation_score_` have the scores by round.
     """
 
     def __init__(

@@ -59,10 +59,17 @@ def evaluate(
 
     Parameters
     ----------
+    estimator : a Spinney model, or any scikit-learn estimator or pipeline
+        It is left as it was.
+    X : a table or an array
+        The columns to predict from.
+    y : a column
+        The target.
     cv : a fold count, "loo", "oob", a splitter, or "prefit"
-        "prefit" scores a fitted Spinney model on the new rows `X` and `y`.
-    test : (X_test, y_test)
-        Fit on all of `X`, and score these rows.
+        "prefit" scores a fitted Spinney model on the new rows `X` and `y`. With `time`, a count
+        is the number of blocks to score.
+    test : a pair
+        Fit on all of `X`, and score the rows in `(X_test, y_test)`.
     groups : an array or a column name
         Rows of one group are held out together. A named column is not a feature.
     time : an array or a column name

@@ -59,16 +59,26 @@ def read_table(
 
     Parameters
     ----------
-    path : The file, or "-" for standard input.
-    sep : The character between fields, or "tab", or "space" for runs of spaces.
-    decimal : The decimal mark, "." or ",".
-    encoding : A Python codec name, such as "cp1251".
-    sheet : A workbook's sheet, by name or by position from 1.
-    header_row : The line or sheet row that holds the names, from 1; 0 if there is none.
-    dayfirst : Whether 01/02/2024 is the first of February.
-    date_format : A `strptime` pattern, such as "%y/%m/%d", for dates that the file can't settle.
-    categorical : Columns to keep as text, whatever they look like.
-    missing : Further cell values that mean missing, in any column.
+    path : str or path
+        The file, or "-" for standard input.
+    sep : str
+        The character between fields, or "tab", or "space" for runs of spaces.
+    decimal : str
+        The decimal mark, "." or ",".
+    encoding : str
+        A Python codec name, such as "cp1251".
+    sheet : str or int
+        A workbook's sheet, by name or by position from 1.
+    header_row : int
+        The line or sheet row that holds the names, from 1; 0 if there is none.
+    dayfirst : bool
+        Whether 01/02/2024 is the first of February.
+    date_format : str
+        A `strptime` pattern, such as "%y/%m/%d", for dates that the file can't settle.
+    categorical : a name or a list of names
+        Columns to keep as text, whatever they look like.
+    missing : str or list of str
+        Further cell values that mean missing, in any column.
     """
     options = ReadOptions(
         sep=sep,

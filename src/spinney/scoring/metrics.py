@@ -224,7 +224,11 @@ def spearman(
 def sums_of_squares(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> SumsOfSquares:
-    """The total, regression and error sums of squares, and the cross term that links them."""
+    """The total, regression and error sums of squares, and the cross term that links them.
+
+    The result has the fields `sst`, `ssr`, `sse` and `cross`, and `sst = ssr + sse + cross`. With
+    several outputs, each is an array.
+    """
     pair = scored(y_true, y_pred, sample_weight)
     weights = 1.0 if sample_weight is None else np.asarray(sample_weight, float).ravel()[pair.kept]
     columns = []

@@ -38,15 +38,77 @@ class Block(NamedTuple):
 class Scorecard:
     """A model's skill on rows it never saw: 1 is perfect, and 0 ties the training mean.
 
-    `interval` is the 95% interval of `skill`, and `p_value` tests one-sidedly whether it is above
-    zero. Where related rows were held out together unasked, `shuffled_skill` is the skill without
-    that. With `time`, `naive_skill` is the skill against the best naive forecast, which
-    `naive_forecast` names. `baseline` names the user's own forecast, where that stands in for the
-    training mean. `predictions` is in row order, NaN where a row wasn't scored. `confusion` has a
-    row for each actual class and a column for each predicted one, in the order of `classes`. It
-    and `accuracy` obey `threshold`, the model's cut-off for the class `positive`. For a model with
-    intervals, `coverage` is the share of targets inside the 90% ones, and `width` their mean width.
-    Fields that don't apply to the task or the design are None.
+    `evaluate` and `report` return one, and printing it gives a summary. Fields that don't apply to
+    the task or the design are None.
+
+    Attributes
+    ----------
+    skill : float
+        The share of the baseline's squared error that the model removes: out-of-sample R2, or for
+        classes the Brier skill.
+    interval : pair of floats
+        The 95% interval of `skill`.
+    p_value : float
+        Tests one-sidedly whether `skill` is above zero.
+    design : str
+        How the rows were held out.
+    n : int
+        How many rows were scored.
+    warnings : list of str
+        Reasons to doubt the score, as sentences.
+    predictions : array
+        In row order, NaN where a row wasn't scored. For a classifier, rows x classes.
+    shuffled_skill : float
+        Where related rows were held out together unasked, the skill without that.
+    baseline : str
+        Names your own forecast, where that stands in for the training mean.
+    naive_skill : float
+        With `time`, the skill against the best naive forecast.
+    naive_forecast : str
+        That forecast, in words.
+    blocks : list
+        With `time`, each scored block's `start`, `end`, `n` and `skill`, in order.
+    r2_oos : float
+        For a regression, the same as `skill`.
+    r2 : float
+        Classic R2, against the scored rows' own mean.
+    mse : float
+        The mean squared error.
+    rmse : float
+        The root mean squared error.
+    mae : float
+        The mean absolute error.
+    pearson : float
+        The correlation of targets and predictions.
+    spearman : float
+        The correlation of their ranks.
+    coverage : float
+        For a model with intervals, the share of targets inside the 90% ones.
+    width : float
+        The mean width of those intervals.
+    classes : tuple
+        A classifier's labels.
+    accuracy : float
+        The share of rows whose class is predicted. It obeys `threshold`.
+    baseline_accuracy : float
+        That of always answering the commonest class, or of your own baseline.
+    confusion : array
+        A row for each actual class and a column for each predicted one, in the order of `classes`.
+        It obeys `threshold`.
+    log_loss : float
+        The mean of minus the logarithm of the true class's probability, unclipped.
+    auc : float
+        The area under the ROC curve, averaged over each class against the rest.
+    positive : label
+        The class that cut-offs are about.
+    rarer_class : label
+        The rarer of two classes.
+    threshold : float
+        The model's cut-off for `positive`, if it has one.
+    thresholds : polars.DataFrame
+        For some cut-offs, the share of rows flagged, the precision, the recall and the lift.
+    average_precision : float
+        The mean precision over all cut-offs, each weighted by the recall that it adds.
     """
 
     skill: float

@@ -58,6 +58,7 @@ def _of_dates(clock: Array) -> Iterator[tuple[str, Rows]]:
     week = (thursday - thursday.astype("datetime64[Y]")).astype(np.int64) // 7
     if step > 6 * _DAY:
         yield "in the same week of the year", week
+        yield "from 52 weeks before", (days + 3) // 7 % 52
         return
     date = month * 31 + days - months.astype("datetime64[D]").astype(np.int64)
     slot, slots, also = np.zeros_like(days), 1, ""
@@ -68,6 +69,8 @@ def _of_dates(clock: Array) -> Iterator[tuple[str, Rows]]:
     yield f"on the same day of the week{also}", weekday * slots + slot
     yield f"on the same day of the year{also}", date * slots + slot
     yield f"on the same weekday and week of the year{also}", (week * 7 + weekday) * slots + slot
+    # After a year of 53 weeks, this keeps in step with more holidays than the week's number does.
+    yield f"from 52 weeks before{also}", days % (52 * 7) * slots + slot
 
 
 def _of_numbers(clock: Array) -> Iterator[tuple[str, Rows]]:
