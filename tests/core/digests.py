@@ -2,12 +2,14 @@
 
 import hashlib
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import spinney
+from spinney.tables.conforming import conform
 
 ROWS = 3000
 
@@ -59,6 +61,8 @@ if __name__ == "__main__":
         path = Path(folder, "model")
         for target, estimator in estimators():
             estimator.fit(X, targets[target]).save(path)
-            predicted = getattr(estimator, "predict_proba", estimator.predict)(X)
+            # Before any link, whose exp is numpy's and may round otherwise.
+            model = estimator.model_
+            predicted = replace(model.parts[0], link=None).predict(conform(X, model.schema), 2)
             name = " ".join(repr(estimator).split())
             print(digest(path.read_bytes()), digest(predicted.tobytes()), target, name)
