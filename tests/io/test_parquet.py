@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import struct
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
@@ -39,6 +40,23 @@ def test_pandas_periods_in_parquet_are_dates(table, length):
     assert table(content)["x"] == [*(period.start_time.date() for period in periods), None]
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"), [("pandas.period", date(1971, 2, 1)), ("another.library", 13)]
+)
+def test_types_that_no_library_has_registered(table, name, expected):
+    metadata = {"ARROW:extension:name": name, "ARROW:extension:metadata": '{"freq": "M"}'}
+    file = io.BytesIO()
+    pq.write_table(
+        pa.table([[13]], pa.schema([pa.field("x", pa.int64(), metadata=metadata)])), file
+    )
+    period = pa.array(pd.period_range("2024", periods=1, freq="M")).type
+    pa.unregister_extension_type(period.extension_name)
+    try:
+        assert table(file.getvalue())["x"] == [expected]
+    finally:
+        pa.register_extension_type(period)
+
+
 def test_categories_in_parquet_keep_their_order(reading):
     levels, cells = ["low", "mid", "top", "unused"], ["top", None, "low", "mid"]
     ordered = pd.DataFrame({"x": pd.Categorical(cells, levels, ordered=True)})
@@ -57,9 +75,17 @@ def test_times_in_parquet_with_any_zone(table, zone):
 
 
 def test_int96_times_of_any_year(table):
-    times = [datetime(year, 1, 2, 3, 4, 5, 6) for year in (1, 1500, 2024, 9999)]
-    content = arrow_parquet(times, use_deprecated_int96_timestamps=True, store_schema=False)
-    assert table(content)["x"] == times
+    days = [datetime(year, 1, 2) for year in (1, 1500, 2024, 9999)]
+    since = timedelta(hours=3, minutes=4, seconds=5, microseconds=6)
+    content = arrow_parquet(
+        days, use_deprecated_int96_timestamps=True, store_schema=False, compression="none"
+    )
+    # Before version 23, pyarrow writes a wrong time of day for a date before 1970.
+    nanoseconds = since // timedelta(microseconds=1) * 1000
+    for day in days:
+        julian = day.toordinal() + 1_721_425
+        content = content.replace(*(struct.pack("<qi", at, julian) for at in (0, nanoseconds)))
+    assert table(content)["x"] == [day + since for day in days]
 
 
 def test_intervals_in_parquet_are_durations(table, tmp_path):

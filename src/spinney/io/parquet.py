@@ -38,6 +38,9 @@ _ENCRYPTED = b"PARE"
 # How pyarrow starts an OSError that is no fault of the file.
 _UNSUPPORTED = "Not yet implemented"
 _TEXT_TYPES = ("string", "large_string", "binary", "large_binary")
+_EXTENSION = b"ARROW:extension:name"
+_EXTENSION_DETAILS = b"ARROW:extension:metadata"
+_PERIOD = "pandas.period"
 _PERIOD_MONTHS = {"M": 1, "Q-DEC": 3, "Y-DEC": 12, "A-DEC": 12}
 _PERIOD_SECONDS = {"h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}
 _UUID_GROUPS = "(.{8})(.{4})(.{4})(.{4})(.{12})"
@@ -146,7 +149,7 @@ def _table(file: pq.ParquetFile, rows: range | None) -> pa.Table:
     import pyarrow as pa
 
     if rows is None:
-        return file.read()
+        return file.read() if file.num_row_groups else file.schema_arrow.empty_table()
     batches = list(_batches(file, rows, min(len(rows), _BATCH_ROWS)))
     if sum(map(len, batches)) != len(rows):
         raise OSError("It has fewer rows than its footer says")
@@ -172,13 +175,15 @@ def _columns_of(table: pa.Table, file: pq.ParquetFile) -> list[pl.Series]:
     """Rows that were read from `file`, in polars' types and without an unnamed index."""
     # pyarrow checks neither text nor dictionary codes as it reads, and polars trusts both.
     table.validate(full=True)
-    intervals = {leaf.path for leaf in file.schema if leaf.converted_type == "INTERVAL"}
+    readers = {"Interval": _durations, "UUID": _uuids}
+    own_readers = {leaf.path: readers.get(str(leaf.logical_type)) for leaf in file.schema}
     columns = []
     for field, cells in zip(file.metadata.schema.to_arrow_schema(), table.columns, strict=True):
         if INDEX_NAME.fullmatch(field.name):
             continue
         try:
-            values = _durations(cells) if field.name in intervals else _series(field, cells)
+            read = own_readers.get(field.name)
+            values = read(cells) if read else _series(field, cells)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise ValueError(
                 f"column {shown(field.name)} holds {shown(str(field.type))}, which can't be "
@@ -199,18 +204,17 @@ def _series(field: pa.Field, cells: pa.ChunkedArray) -> pl.Series:
         ]
         return pl.concat(parts) if parts else pl.Series(dtype=pl.String)
     if isinstance(kind, pa.UuidType):
-        digits = pl.Series(cells.cast(kind.storage_type)).bin.encode("hex")
-        return digits.str.replace(_UUID_GROUPS, "${1}-${2}-${3}-${4}-${5}")
+        return _uuids(cells)
+    if isinstance(kind, pa.BaseExtensionType) or _EXTENSION in (field.metadata or {}):
+        return _from_extension(field, cells)
     if pa.types.is_decimal(kind):
         # By way of its digits, to get the nearest float.
         cells = cells.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_timestamp(kind) and _PART_HOUR_OFFSET.fullmatch(kind.tz or ""):
         cells = cells.cast(pa.timestamp(kind.unit, "UTC"))
-    # The field's metadata holds polars' enums and the types that other libraries define.
+    # The field's metadata holds polars' enums.
     schema = pa.schema([field.with_name("cell").with_type(cells.type)])
     values = pl.DataFrame(pa.table([cells], schema=schema)).to_series()
-    if isinstance(values.dtype, pl.BaseExtension):
-        return _from_extension(values, values.dtype)
     if values.dtype in (pl.Date, pl.Datetime("us"), pl.Datetime("us", "UTC")):
         return _finite(values)
     if values.dtype == pl.Categorical and kind.ordered:
@@ -229,12 +233,28 @@ def _finite(times: pl.Series) -> pl.Series:
     return ticks.replace({endless: last, -endless: first}).cast(times.dtype)
 
 
-def _from_extension(column: pl.Series, dtype: pl.BaseExtension) -> pl.Series:
-    """The values behind a library's own type. pandas counts periods from the start of 1970."""
-    values = column.ext.storage()
-    if dtype.ext_name() != "pandas.period":
-        return values
-    length = json.loads(dtype.ext_metadata() or "{}").get("freq")
+def _stored(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The values behind a library's own type."""
+    return cells.cast(getattr(cells.type, "storage_type", cells.type))
+
+
+def _uuids(cells: pa.ChunkedArray) -> pl.Series:
+    digits = pl.Series(_stored(cells)).bin.encode("hex")
+    return digits.str.replace(_UUID_GROUPS, "${1}-${2}-${3}-${4}-${5}")
+
+
+def _from_extension(field: pa.Field, cells: pa.ChunkedArray) -> pl.Series:
+    """pyarrow keeps such a type in the field's metadata until its library has registered it."""
+    values, metadata = pl.Series(_stored(cells)), field.metadata or {}
+    if getattr(field.type, "extension_name", None) == _PERIOD:
+        return _periods(values, field.type.freq)
+    if metadata.get(_EXTENSION) == _PERIOD.encode():
+        return _periods(values, json.loads(metadata.get(_EXTENSION_DETAILS) or "{}").get("freq"))
+    return values
+
+
+def _periods(values: pl.Series, length: str) -> pl.Series:
+    """pandas counts periods from the start of 1970."""
     if length in _PERIOD_MONTHS:
         months = pl.lit(values) * _PERIOD_MONTHS[length]
         return pl.select(pl.date(1970 + months // 12, months % 12 + 1, 1)).to_series()

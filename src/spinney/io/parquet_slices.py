@@ -178,11 +178,12 @@ def _naming(path: str) -> Iterator[None]:
 def _opened(path: str) -> Iterator[pa.NativeFile]:
     import pyarrow as pa
 
-    with pa.OSFile(path) as source:
-        before = stamp(source.fileno())
+    # Older releases of pyarrow don't give their file's descriptor.
+    with pa.OSFile(path) as source, open(path, "rb") as watched:
+        before = stamp(watched.fileno())
         try:
             with plain_errors():
                 yield source
         finally:
-            if stamp(source.fileno()) != before:
+            if stamp(watched.fileno()) != before:
                 raise changed()
