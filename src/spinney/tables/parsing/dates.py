@@ -277,9 +277,9 @@ def find_durations(text: pl.Series) -> pl.Series:
     lengths = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
     totals = []
     for form in (clock, f"(?:{iso})"):
-        parts = pl.lit(text).str.extract_groups(f"^{form}$").struct
+        parts = pl.col("text").str.extract_groups(f"^{form}$").struct
         terms = [parts.field(name).cast(pl.Float64) * size for name, size in lengths.items()]
         total = pl.sum_horizontal(terms)
         totals.append(pl.when(pl.coalesce(terms).is_not_null()).then(total))
     micro = (pl.coalesce(totals) * 1e6).round().cast(pl.Int64)
-    return pl.select(micro.cast(pl.Duration("us"))).to_series()
+    return text.to_frame("text").select(micro.cast(pl.Duration("us"))).to_series()
