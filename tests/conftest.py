@@ -5,7 +5,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 # The only reasons for which a test may skip under --strict-skips.
-ALLOWED_SKIPS = re.compile(r"the processor lacks AVX(2|512)")
+ALLOWED_SKIPS = re.compile(r"the processor lacks AVX(2|512)|scikit-learn before [0-9.]+ .+")
 
 
 def pytest_addoption(parser):

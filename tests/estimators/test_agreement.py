@@ -11,6 +11,7 @@ from scipy import sparse
 
 import spinney
 from tests.estimators.examples import target_for, values
+from tests.versions import require_sklearn
 
 CRITERIA = [
     *(("DecisionTreeClassifier", name) for name in ("gini", "entropy", "log_loss")),
@@ -48,6 +49,8 @@ def assert_same_tree(name, X, y, weights, **parameters):
     ids=str,
 )
 def test_each_criterion_under_each_limit(name, criterion, limit):
+    if criterion == "absolute_error":
+        require_sklearn("1.8", "finds other cuts for weighted absolute error")
     rows = table(getattr(spinney, name)())
     ours, theirs = assert_same_tree(name, *rows, criterion=criterion, **limit)
     assert_allclose(ours.tree_.impurity[0], theirs.tree_.impurity[0])
@@ -58,6 +61,7 @@ def test_each_criterion_under_each_limit(name, criterion, limit):
 def test_each_form_of_table(name, form):
     X, y, weights = table(getattr(spinney, name)())
     if form == "gaps":
+        require_sklearn("1.8", "finds other cuts where there are gaps")
         X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
     elif form == "sparse":
         X = sparse.csr_array(X * (abs(X) > 0.7))
@@ -78,6 +82,8 @@ def test_class_weights(class_weight, weighted):
 
 @pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample", {0: 3.3}], ids=str)
 def test_class_weights_in_a_forest_that_draws_nothing(class_weight):
+    if isinstance(class_weight, str):
+        require_sklearn("1.9", "balances a forest's classes without the rows' weights")
     X, y, weights = table(spinney.RandomForestClassifier())
     settings = {"bootstrap": False, "max_features": None, "min_samples_leaf": 20, "max_depth": 3}
     ours, theirs = (

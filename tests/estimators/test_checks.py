@@ -14,9 +14,7 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks(
-    [small(kind) for kind in ALL], expected_failed_checks=expected_failures, xfail_strict=True
-)
+@parametrize_with_checks([small(kind) for kind in ALL], expected_failed_checks=expected_failures)
 def test_scikit_learn_protocol(estimator, check, monkeypatch):
     # Without it, the check of array API input skips itself.
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")

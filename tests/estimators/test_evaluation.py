@@ -23,6 +23,7 @@ from sklearn.svm import SVR, LinearSVC
 import spinney
 from spinney import evaluate
 from tests.scoring.helpers import warns_of
+from tests.versions import require_sklearn
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(150, 3))
@@ -336,6 +337,8 @@ def test_the_group_column_may_be_named_as_a_category():
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("several", [False, True])
 def test_a_search_hands_its_weights_to_the_scorer(routing, several):
+    if not routing:
+        require_sklearn("1.7", "hands a search's weights to its scorer only by routing")
     stump = spinney.DecisionTreeRegressor(max_depth=1)
     predicted = sklearn.clone(stump).fit(X[75:], Y[75:], WEIGHTS[75:]).predict(X[:75])
     mean = np.average(Y[75:], weights=WEIGHTS[75:])

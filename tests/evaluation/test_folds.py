@@ -1,6 +1,7 @@
 """Folds side by side."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -58,6 +59,11 @@ def test_ctrl_c_stops_every_fold(monkeypatch):
 
     monkeypatch.setattr(Boost, "fit", interrupted)
     before = threading.active_count()
-    with pytest.raises(KeyboardInterrupt):
-        folds.cross_validate(Boost(max_iter=200_000, max_depth=2), DATA, DESIGN, Workers(2))
+    # A shell's background job ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            folds.cross_validate(Boost(max_iter=200_000, max_depth=2), DATA, DESIGN, Workers(2))
+    finally:
+        signal.signal(signal.SIGINT, previous)
     assert (ended, threading.active_count()) == ([], before)

@@ -161,7 +161,7 @@ def test_tables_with_nothing_to_learn_give_a_leaf(learner):
 
 @both
 def test_sparse_is_dense_until_too_large(learner, monkeypatch):
-    X = scipy.sparse.random_array((200, 6), density=0.4, rng=0)
+    X = scipy.sparse.random_array((200, 6), density=0.4, random_state=0)
     y = X.toarray()[:, :2].sum(axis=1) > 0.5
     assert_alike(fitted(training_of(X, y), learner), fitted(training_of(X.toarray(), y), learner))
     monkeypatch.setattr(multiway, "_MAX_SPARSE_CELLS", 1000)

@@ -145,7 +145,7 @@ def test_a_node_takes_at_most_14_bytes(classes, min_samples_leaf):
 
 
 def test_unnamed_columns_take_two_bits_each():
-    X = sparse.random_array((30, 50_000), density=0.001, rng=0)
+    X = sparse.random_array((30, 50_000), density=0.001, random_state=0)
     model = fitted(X, np.arange(30), learner="cart")
     assert len(to_bytes(model)) < 50_000 // 4 + 4000
     assert from_bytes(to_bytes(model)).schema == model.schema

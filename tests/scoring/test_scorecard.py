@@ -14,6 +14,7 @@ from spinney.scoring.measures import make_scorecard
 from spinney.tables.times import Times
 from tests.fitting import classes, numbers
 from tests.scoring.helpers import cross_predict, hold_out_card, line_card, noisy_line, warns_of
+from tests.versions import require_sklearn
 
 
 def slow_inference(model, baseline, inflation):
@@ -97,7 +98,6 @@ def test_class_measures_match_scikit_learn(count):
     truth = classes(codes, tuple("abcd"[:count]), weights)
     card, weighted = hold_out_card(truth, chances, truth.mean()), {"sample_weight": weights}
     scores, chosen = chances[:, 1] if count == 2 else chances, chances.argmax(axis=1)
-    assert card.skill == pytest.approx(peer.d2_brier_score(codes, scores, **weighted))
     assert card.log_loss == pytest.approx(peer.log_loss(codes, chances, **weighted))
     assert card.auc == pytest.approx(
         peer.roc_auc_score(codes, scores, multi_class="ovr", **weighted)
@@ -106,6 +106,8 @@ def test_class_measures_match_scikit_learn(count):
     assert card.baseline_accuracy == pytest.approx(truth.mean().max())
     assert card.confusion == pytest.approx(peer.confusion_matrix(codes, chosen, **weighted))
     assert (card.thresholds is None) == (count > 2)
+    require_sklearn("1.8", "has no d2_brier_score")
+    assert card.skill == pytest.approx(peer.d2_brier_score(codes, scores, **weighted))
 
 
 def test_thresholds_are_for_the_rarer_class():

@@ -44,7 +44,7 @@ def test_copies_of_a_rare_class_matter_though_they_are_few(random):
 
 def test_copies_in_sparse_and_in_wide_tables(random):
     source, y = np.r_[:200, :200], random.random(200) < 0.5
-    words = sparse.random_array((200, 500), density=0.03, rng=0, format="csr").sign()
+    words = sparse.random_array((200, 500), density=0.03, random_state=0, format="csr").sign()
     for X in (words, random.integers(0, 3, (200, 300))):
         assert same_partition(related(X[source], y[source]).units, source)
 
@@ -144,7 +144,7 @@ def test_heavy_copying(random):
 
 
 def test_copies_in_a_narrow_sparse_table(random):
-    X = sparse.random_array((300, 10), density=0.5, rng=0, format="csr")
+    X = sparse.random_array((300, 10), density=0.5, random_state=0, format="csr")
     source = np.r_[:300, :300]
     assert same_partition(related(X[source], (random.random(300) < 0.5)[source]).units, source)
 

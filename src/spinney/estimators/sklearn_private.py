@@ -16,6 +16,9 @@ def take(data: Any, positions: Rows, axis: int = 0) -> Any:
     """Rows, or columns, of whatever container an estimator is given."""
     from sklearn.utils import _safe_indexing
 
+    # scikit-learn can't index these before 1.7.
+    if type(data).__module__.startswith("pyarrow"):
+        return data.select(positions.tolist()) if axis else data.take(positions)
     return _safe_indexing(data, positions, axis=axis)
 
 

@@ -250,4 +250,4 @@ def paths_to(nodes: Nodes, numbers: Ints, ends: Ints) -> Any:
         places, ends = places[below_root] - 1, nodes.parent[ends[below_root]]
     ones = np.ones(len(visited), dtype=np.intp)
     paths = csr_array((ones, visited, starts), shape=(len(starts) - 1, len(nodes)))
-    return paths if get_config()["sparse_interface"] == "sparray" else csr_matrix(paths)
+    return paths if get_config().get("sparse_interface") == "sparray" else csr_matrix(paths)
