@@ -23,7 +23,7 @@ def sales(rows=150, seed=0, first=0):
     signal = price - size + np.sin(shop) + (shop % 2 == colour) + (days % 7 == 2)
     frame = pl.DataFrame(
         {
-            "day": np.datetime64("2024-01-01") + days,
+            "day": np.datetime64("2024-01-01") + days.astype("timedelta64[D]"),
             "price": price,
             "size": size,
             "shop": [f"shop {code}" for code in shop],

@@ -21,7 +21,7 @@ rng = np.random.default_rng(0)
 X = rng.normal(size=(N, 3))
 Y = X[:, 0] + 0.3 * rng.normal(size=N)
 ROW = np.arange(N)
-DAYS = np.datetime64("2024-01-01") + ROW
+DAYS = np.datetime64("2024-01-01") + ROW.astype("timedelta64[D]")
 KINDS = rng.choice(list("abcdefghijkl"), N)
 WORDS = [f"w{letter}{other}" for letter in "abcdef" for other in "abcdef"]
 TEXTS = [" ".join([*rng.choice(WORDS, 8), "good" if y > 0 else "bad"]) for y in Y]

@@ -194,7 +194,7 @@ def test_a_weekend_is_noticed_beside_a_stronger_column(effect, least, most):
     kept = 0
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        dates = np.datetime64("2020-01-01") + rng.integers(0, 1100, 150)
+        dates = np.datetime64("2020-01-01") + rng.integers(0, 1100, 150).astype("timedelta64[D]")
         X = rng.normal(size=(150, 5))
         y = effect * ~np.is_busday(dates) + 3 * X[:, 0] + rng.normal(size=150)
         table = encode(pl.DataFrame(X).with_columns(date=dates))

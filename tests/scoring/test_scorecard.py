@@ -128,7 +128,7 @@ def test_even_classes_do_not_zero_the_baseline_accuracy():
 
 def test_blocks_of_time():
     x, y = noisy_line(90)
-    days = np.datetime64("2024-01-01") + np.arange(90)
+    days = np.datetime64("2024-01-01") + np.arange(90).astype("timedelta64[D]")
     card = line_card(x, y, Plan(), times=Times.of(days))
     assert np.isnan(card.predictions).tolist() == [True] * 10 + [False] * 80
     errors = (y - card.predictions)[80:], y[80:] - y[:80].mean()

@@ -130,6 +130,6 @@ def _as_compared(plan: Plan, cells: Floats) -> Floats:
     for column, order in plan.tree.orders.items():
         codes = cells[:, column]
         known = (codes >= 0) & (codes < len(order))
-        positions = np.append(order, -1)[np.where(known, codes, -1).astype(np.intp)]
+        positions = np.append(order, [-1])[np.where(known, codes, -1).astype(np.intp)]
         cells[:, column] = np.where(positions < 0, np.nan, positions)
     return cells

@@ -180,6 +180,8 @@ def _moment(cell: Any) -> Any:
 
 
 def _on_own_clock(cell: Any) -> Any:
+    if cell is None:
+        return None
     if isinstance(cell, datetime.datetime):
         return cell.replace(tzinfo=None)
     # numpy would read text such as "20240131" as a year.
