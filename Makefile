@@ -1,5 +1,7 @@
 # Needs Python 3.11 or later, make and a C compiler. Everything is installed into .venv.
 PYTHON ?= python3
+# The newest that onnxruntime has a wheel for.
+LATEST_PYTHON ?= 3.14
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -37,6 +39,23 @@ build/wheel: pyproject.toml setup.py $(KERNELS) $(SOURCE) | .venv/has-release
 	$(BIN)/auditwheel repair --wheel-dir dist build/linux/*.whl
 	mv build/linux/*.tar.gz dist
 	@touch $@
+
+# The test tools come second, so that they raise no floor. matplotlib 3.9 warns of a newer pyparsing.
+test-floors: build/wheel
+	$(BIN)/uv venv --quiet --clear --python 3.11 build/floors
+	$(call install,floors) --resolution lowest-direct --extra onnx --extra dask pyparsing==3.2.3
+	$(BIN)/uv pip freeze --quiet --python build/floors > build/floors.txt
+	$(call install,floors) --constraint build/floors.txt --extra test
+	$(call test-wheel,floors)
+
+test-latest: build/wheel
+	$(BIN)/uv venv --quiet --clear --python $(LATEST_PYTHON) build/latest
+	$(call install,latest) --upgrade --extra test
+	$(call test-wheel,latest)
+
+install = $(BIN)/uv pip install --quiet --python build/$(1) --requirement pyproject.toml
+test-wheel = $(BIN)/uv pip install --quiet --python build/$(1) --no-deps dist/*.whl && \
+	PATH="$(CURDIR)/build/$(1)/bin:$$PATH" pytest -n auto --dist worksteal $(TESTS)
 
 test-arm: .venv/built .venv/has-release
 	.ci/arm $(TESTS)
