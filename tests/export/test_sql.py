@@ -221,6 +221,15 @@ def test_an_output_gives_way_to_a_column_of_its_name(engine, form):
         assert engine.check(model, numbers_for(model)) == ["prediction__"]
 
 
+@pytest.mark.parametrize(("old", "proba"), [("prediction", False), ("proba_b", True)])
+def test_an_old_prediction_does_not_pass_for_the_new(engine, form, old, proba):
+    frame = pl.DataFrame({"x": [1.0, 2.0]})
+    model = spinney.DecisionTreeClassifier().fit(frame, ["a", "b"])._model
+    engine.store(frame.with_columns(pl.lit(0.5).alias(old)))
+    with pytest.raises(Exception, match=f"(?i)ambiguous.*{old}|{old}.*ambiguous"):
+        engine.run(to_sql(model, TABLE, engine.dialect, proba))
+
+
 def test_several_outputs_are_named_after_their_targets(engine):
     frame = pl.DataFrame({"x": [1.0, 2.0, 3.0]})
     model = memorising(frame, pl.DataFrame({"low": [1, 2, 3], "high": [9, 7, 8]}))

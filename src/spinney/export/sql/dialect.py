@@ -102,6 +102,18 @@ class Dialect(ABC):
         """Equal for two names that the engine takes to be the same."""
         return name.translate(_ASCII_LOWER)
 
+    def lacking(self, table: str, outputs: Sequence[str]) -> str:
+        """The table, or an error if it has a column that a view would take for an output.
+
+        A query can't list the table's columns, but a name on both sides of a join is ambiguous.
+        """
+        blanks = select_list(dict.fromkeys(outputs, "NULL"))
+        mentions = chained([f"{name} IS NULL" for name in outputs], " AND ")
+        return (
+            f"(SELECT input.* FROM {table} AS input\n"
+            f"CROSS JOIN (SELECT {blanks}) AS outputs WHERE {mentions})"
+        )
+
     def text(self, text: str) -> str:
         """Control characters, and backslashes, which some servers take as escapes, go by number."""
         if "\0" in text and not self.holds_nul:

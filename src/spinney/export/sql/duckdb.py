@@ -1,7 +1,7 @@
 """DuckDB: how it spells things, and its forms of the query."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from spinney.base.arrays import Array
@@ -35,6 +35,10 @@ class DuckDB(RichDialect):
     most_columns = 5_000
     most_scanned = 1_000
     on_integers: ClassVar = {**RichDialect.on_integers, "/": "{} // {}"}
+
+    def lacking(self, table: str, outputs: Sequence[str]) -> str:
+        """The join is checked but never run, since it would lose the rows' order."""
+        return f"(FROM {table} UNION ALL FROM {super().lacking(table, outputs)} WHERE false)"
 
     def array(self, values: Array) -> str:
         return f"CAST('[{listed(values)}]' AS {type_of(values)}[])"

@@ -60,7 +60,8 @@ class Query:
     @property
     def source(self) -> str:
         """The user's table, as `{prefix}table`."""
-        return f"{self.dialect.name(self.table)} AS {self.prefix}table"
+        table = self.dialect.lacking(self.dialect.name(self.table), self.outputs)
+        return f"{table} AS {self.prefix}table"
 
     def cell(self, column: int) -> str:
         """The name of a column once it is coded as the model has it."""
