@@ -232,6 +232,7 @@ def test_values_that_float64_merges_get_a_warning(data):
         (pl.DataFrame({"tags": [[1], [2]]}), None, TypeError, "'tags'"),
         (pd.DataFrame({"tags": [[1], [2]]}), None, TypeError, "'tags' holds a list"),
         (pd.DataFrame({"tags": [([1],), ([2],)]}), None, TypeError, "'tags' holds a tuple"),
+        (pd.DataFrame({"n": [Decimal(2), np.int64(2)]}), None, TypeError, "'n' holds values of"),
         (pl.DataFrame({"wood": [1]}), ["wod"], ValueError, "'wod'.*'wood'"),
         (np.eye(2), [2], ValueError, "no name or position"),
         (np.eye(2), 1.5, ValueError, "no name or position"),

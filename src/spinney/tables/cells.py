@@ -219,9 +219,10 @@ def _from_objects(objects: list[Any], name: str, as_category: bool) -> Cells:
             value for value in set(objects) if not is_missing(value) and value not in _BLANK
         ]
     except TypeError:
-        odd = next(value for value in objects if not _hashable(value))
+        odd = (f"a {type(value).__name__}" for value in objects if not _hashable(value))
+        what = next(odd, "values of types that can't be compared")
         raise TypeError(
-            f"Column {name!r} holds a {type(odd).__name__}. Each cell of the X argument must be "
+            f"Column {name!r} holds {what}. Each cell of the X argument must be "
             "a string, a date or a number."
         ) from None
     levels: tuple[Category, ...]
